@@ -1,0 +1,108 @@
+//! The table of kinds and annotations that nodecast reads.
+
+use std::sync::Arc;
+
+use super::*;
+
+/// Calls a macro with every kind: its type, its table in `Objects`, then its group, kind, plural and scope, and the
+/// versions that are read, the one that is written first.
+macro_rules! for_each_kind {
+    ($apply:ident) => {
+        $apply! {
+            (InstanceCatalog, catalogs, "nodecast", "InstanceCatalog", "instancecatalogs", Cluster, ["v1"]),
+            (Namespace, namespaces, "", "Namespace", "namespaces", Cluster, ["v1"]),
+            (NodePool, node_pools, "karpenter.sh", "NodePool", "nodepools", Cluster, ["v1"]),
+            (NodeClaim, node_claims, "karpenter.sh", "NodeClaim", "nodeclaims", Cluster, ["v1"]),
+            (Ec2NodeClass, node_classes, "karpenter.k8s.aws", "EC2NodeClass", "ec2nodeclasses", Cluster, ["v1"]),
+            (Node, nodes, "", "Node", "nodes", Cluster, ["v1"]),
+            (Pod, pods, "", "Pod", "pods", Namespaced, ["v1"]),
+            (PersistentVolumeClaim, claims, "", "PersistentVolumeClaim", "persistentvolumeclaims", Namespaced, ["v1"]),
+            (PersistentVolume, volumes, "", "PersistentVolume", "persistentvolumes", Cluster, ["v1"]),
+            (StorageClass, storage_classes, "storage.k8s.io", "StorageClass", "storageclasses", Cluster, ["v1"]),
+            (CsiNode, csi_nodes, "storage.k8s.io", "CSINode", "csinodes", Cluster, ["v1"]),
+            (CsiDriver, csi_drivers, "storage.k8s.io", "CSIDriver", "csidrivers", Cluster, ["v1"]),
+            (CsiStorageCapacity, storage_capacities, "storage.k8s.io", "CSIStorageCapacity", "csistoragecapacities", Namespaced, ["v1"]),
+            (VolumeAttachment, attachments, "storage.k8s.io", "VolumeAttachment", "volumeattachments", Cluster, ["v1"]),
+            (PodDisruptionBudget, disruption_budgets, "policy", "PodDisruptionBudget", "poddisruptionbudgets", Namespaced, ["v1", "v1beta1"]),
+            (PodUnavailableBudget, unavailable_budgets, "policy.kruise.io", "PodUnavailableBudget", "podunavailablebudgets", Namespaced, ["v1beta1", "v1alpha1"]),
+        }
+    };
+}
+pub(crate) use for_each_kind;
+
+/// Whether an annotation bears on scheduling. The others are dropped as they are read.
+pub fn is_read_annotation(key: &str) -> bool {
+    const KEYS: &[&str] = &[
+        keys::DO_NOT_DISRUPT,
+        keys::NODE_POOL_HASH,
+        keys::NODE_POOL_HASH_VERSION,
+        keys::BIND_COMPLETED,
+        keys::SELECTED_NODE,
+        keys::BETA_STORAGE_CLASS,
+        keys::DEFAULT_CLASS,
+        keys::BETA_DEFAULT_CLASS,
+        keys::DELETION_COST,
+        "karpenter.k8s.aws/ec2nodeclass-hash",
+        "karpenter.k8s.aws/ec2nodeclass-hash-version",
+        "cluster-autoscaler.kubernetes.io/daemonset-pod",
+        "kruise.io/pub-protect-operations",
+        "kruise.io/related-pub",
+        "pub.kruise.io/no-protect",
+        "pub.kruise.io/protect-total-replicas",
+        "pub.kruise.io/related-pub",
+    ];
+    KEYS.contains(&key) || key.starts_with("nodecast/")
+}
+
+names! {
+    pub enum Scope { Cluster, Namespaced }
+}
+
+/// How the API server names a kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Kind {
+    pub group: &'static str,
+    pub name: &'static str,
+    pub plural: &'static str,
+    pub scope: Scope,
+    /// Those that are read. The first is the one that is written.
+    pub versions: &'static [&'static str],
+}
+
+/// An object of a kind in the table.
+pub trait Resource: Clone + Send + Sync + serde::Serialize + serde::de::DeserializeOwned + 'static {
+    const KIND: Kind;
+
+    fn metadata(&self) -> &ObjectMeta;
+    fn metadata_mut(&mut self) -> &mut ObjectMeta;
+
+    /// `Kind/namespace/name`, as results and messages name an object.
+    fn id(&self) -> String {
+        format!("{}/{}", Self::KIND.name, self.metadata().path())
+    }
+}
+
+macro_rules! declare_kinds {
+    ($(($type:ident, $table:ident, $group:literal, $name:literal, $plural:literal, $scope:ident, $versions:expr),)*) => {
+        /// An object of any kind in the table.
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Object { $($type(Arc<$type>),)* }
+
+        /// Every kind that is read.
+        pub const KINDS: &[Kind] = &[$($type::KIND),*];
+
+        $(impl Resource for $type {
+            const KIND: Kind =
+                Kind { group: $group, name: $name, plural: $plural, scope: Scope::$scope, versions: &$versions };
+
+            fn metadata(&self) -> &ObjectMeta {
+                &self.metadata
+            }
+
+            fn metadata_mut(&mut self) -> &mut ObjectMeta {
+                &mut self.metadata
+            }
+        })*
+    };
+}
+for_each_kind!(declare_kinds);

@@ -1,0 +1,20 @@
+//! nodecast forecasts which nodes Karpenter launches and removes, what that costs, and why.
+
+pub mod api;
+pub mod catalog;
+pub mod error;
+pub mod input;
+pub mod settings;
+pub mod workload;
+
+pub use error::{Error, Result};
+pub use settings::Settings;
+
+/// A hash map with a quick hasher. Its order must never reach a result.
+pub(crate) type HashMap<K, V> = foldhash::HashMap<K, V>;
+/// A hash set with a quick hasher. Its order must never reach a result.
+pub(crate) type HashSet<K> = foldhash::HashSet<K>;
+/// A hash map that keeps the order of insertion.
+pub(crate) type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+/// A hash set that keeps the order of insertion.
+pub(crate) type IndexSet<K> = indexmap::IndexSet<K, foldhash::fast::RandomState>;
