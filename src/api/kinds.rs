@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::*;
+use super::{inherit::InheritNothing, *};
 
 /// Calls a macro with every kind: its type, its table in `Objects`, then its group, kind, plural and scope, and the
 /// versions that are read, the one that is written first.
@@ -69,12 +69,27 @@ pub struct Kind {
     pub versions: &'static [&'static str],
 }
 
+impl Kind {
+    /// The kind of that group and name, if it is read.
+    pub fn find(group: &str, name: &str) -> Option<&'static Self> {
+        KINDS.iter().find(|kind| kind.name == name && kind.group == group)
+    }
+
+    /// The `apiVersion` that is written.
+    pub fn api_version(&self) -> String {
+        if self.group.is_empty() { self.versions[0].into() } else { format!("{}/{}", self.group, self.versions[0]) }
+    }
+}
+
 /// An object of a kind in the table.
 pub trait Resource: Clone + Send + Sync + serde::Serialize + serde::de::DeserializeOwned + 'static {
     const KIND: Kind;
 
     fn metadata(&self) -> &ObjectMeta;
     fn metadata_mut(&mut self) -> &mut ObjectMeta;
+
+    /// Takes over what an apply leaves in place when this version omits it.
+    fn inherit(&mut self, earlier: &Self);
 
     /// `Kind/namespace/name`, as results and messages name an object.
     fn id(&self) -> String {
@@ -87,6 +102,27 @@ macro_rules! declare_kinds {
         /// An object of any kind in the table.
         #[derive(Clone, Debug, PartialEq)]
         pub enum Object { $($type(Arc<$type>),)* }
+
+        impl Object {
+            pub fn kind(&self) -> &'static Kind {
+                match self { $(Self::$type(_) => &$type::KIND,)* }
+            }
+
+            pub fn metadata(&self) -> &ObjectMeta {
+                match self { $(Self::$type(object) => &object.metadata,)* }
+            }
+
+            /// Copies the object if it is shared.
+            pub fn metadata_mut(&mut self) -> &mut ObjectMeta {
+                match self { $(Self::$type(object) => &mut Arc::make_mut(object).metadata,)* }
+            }
+        }
+
+        $(impl From<$type> for Object {
+            fn from(object: $type) -> Self {
+                Self::$type(Arc::new(object))
+            }
+        })*
 
         /// Every kind that is read.
         pub const KINDS: &[Kind] = &[$($type::KIND),*];
@@ -101,6 +137,11 @@ macro_rules! declare_kinds {
 
             fn metadata_mut(&mut self) -> &mut ObjectMeta {
                 &mut self.metadata
+            }
+
+            fn inherit(&mut self, earlier: &Self) {
+                self.metadata.inherit(&earlier.metadata);
+                self.inherit_fields(earlier);
             }
         })*
     };

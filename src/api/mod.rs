@@ -8,6 +8,7 @@ mod affinity;
 mod budget;
 mod catalog;
 mod duration;
+mod inherit;
 pub mod keys;
 mod kinds;
 mod map;

@@ -1,5 +1,7 @@
 //! Everything that was read.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
 use super::Table;
@@ -15,6 +17,45 @@ macro_rules! declare_objects {
             pub recorded_at: Option<Timestamp>,
             /// What was read but cannot be modelled.
             pub warnings: Vec<String>,
+        }
+
+        impl Objects {
+            /// Stores an object as `kubectl apply` would. Its namespace is taken as it stands.
+            pub fn apply(&mut self, object: Object, file: impl Into<Arc<str>>) {
+                if let Object::InstanceCatalog(catalog) = &object {
+                    // The last one given is the one in force.
+                    self.catalogs.move_to_end("", &catalog.metadata.name);
+                }
+                match object { $(Object::$type(object) => self.$table.apply(object, file.into()),)* }
+            }
+
+            /// Stores an object as it is, forgetting any earlier one of its name.
+            pub fn set(&mut self, object: Object, file: impl Into<Arc<str>>) {
+                match object { $(Object::$type(object) => self.$table.set(object, file.into()),)* }
+            }
+
+            /// The object of that kind and name. The namespace of a cluster-scoped one is empty.
+            pub fn get(&self, kind: &Kind, namespace: &str, name: &str) -> Option<Object> {
+                match (kind.group, kind.name) {
+                    $(($group, $name) => self.$table.get(namespace, name).cloned().map(Object::$type),)*
+                    _ => None,
+                }
+            }
+
+            /// Removes an object, and nothing that it owns.
+            pub fn remove(&mut self, kind: &Kind, namespace: &str, name: &str) -> Option<Object> {
+                match (kind.group, kind.name) {
+                    $(($group, $name) => self.$table.remove(namespace, name).map(|entry| Object::$type(entry.object)),)*
+                    _ => None,
+                }
+            }
+
+            /// Every object, kind by kind.
+            pub fn iter(&self) -> impl Iterator<Item = Object> {
+                let tables: [Box<dyn Iterator<Item = Object>>; KINDS.len()] =
+                    [$(Box::new(self.$table.iter().cloned().map(Object::$type)),)*];
+                tables.into_iter().flatten()
+            }
         }
     };
 }

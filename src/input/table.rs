@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use indexmap::map::Entry as Slot;
+
 use crate::{
     Error, IndexMap,
     api::{Resource, Str},
@@ -28,6 +30,10 @@ impl<T> Default for Table<T> {
     fn default() -> Self {
         Self { entries: IndexMap::default() }
     }
+}
+
+fn key_of(object: &impl Resource) -> (Str, Str) {
+    (object.metadata().namespace.clone(), object.metadata().name.clone())
 }
 
 #[derive(Hash)]
@@ -72,8 +78,30 @@ impl<T: Resource> Table<T> {
 
     /// Stores an object as it is, forgetting any earlier one of its name.
     pub fn set(&mut self, object: Arc<T>, file: Arc<str>) {
-        let key = (object.metadata().namespace.clone(), object.metadata().name.clone());
-        self.entries.insert(key, Entry { object, file, original: None });
+        self.entries.insert(key_of(&*object), Entry { object, file, original: None });
+    }
+
+    /// Stores an object as `kubectl apply` would: an earlier one of its name keeps its place and what this one omits.
+    pub fn apply(&mut self, mut object: Arc<T>, file: Arc<str>) {
+        match self.entries.entry(key_of(&*object)) {
+            Slot::Vacant(slot) => {
+                slot.insert(Entry { object, file, original: None });
+            }
+            Slot::Occupied(slot) => {
+                let entry = slot.into_mut();
+                Arc::make_mut(&mut object).inherit(&entry.object);
+                let earlier = std::mem::replace(&mut entry.object, object);
+                entry.original.get_or_insert(earlier);
+                entry.file = file;
+            }
+        }
+    }
+
+    /// Makes an object the last in the order.
+    pub(super) fn move_to_end(&mut self, namespace: &str, name: &str) {
+        if let Some(index) = self.entries.get_index_of(&Lookup(namespace, name)) {
+            self.entries.move_index(index, self.entries.len() - 1);
+        }
     }
 
     /// Removes an object. The last one takes its place in the order.

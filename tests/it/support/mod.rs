@@ -1,0 +1,9 @@
+//! What the integration tests share.
+
+use nodecast::input::Objects;
+
+/// The objects in a YAML text, which must be valid.
+#[track_caller]
+pub fn objects(yaml: &str) -> Objects {
+    Objects::from_yaml(yaml).unwrap_or_else(|error| panic!("{error}"))
+}
