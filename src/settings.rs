@@ -24,6 +24,21 @@ pub struct Settings {
     pub preference_policy: PreferencePolicy,
     /// Karpenter's `--min-values-policy`.
     pub min_values_policy: MinValuesPolicy,
+    /// How large autoscaled and scheduled workloads are taken to be.
+    pub scale: Scale,
+}
+
+/// How large autoscaled and scheduled workloads are taken to be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Scale {
+    /// Every autoscaler at its minimum, and no new run of a CronJob
+    Minimum,
+    /// The replicas as given, within their autoscaler's bounds, and one run of each CronJob that is not yet applied
+    #[default]
+    Current,
+    /// Every autoscaler at its maximum, and one run of every CronJob
+    Maximum,
 }
 
 /// Who decides which nodes to launch and remove.

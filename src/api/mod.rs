@@ -4,6 +4,7 @@
 //! it cannot leak an env value. Field names follow the upstream APIs, which document them.
 #![allow(missing_docs)]
 
+mod admission;
 mod affinity;
 mod budget;
 mod catalog;
@@ -11,6 +12,7 @@ mod duration;
 mod inherit;
 pub mod keys;
 mod kinds;
+mod kruise;
 mod map;
 mod meta;
 mod money;
@@ -21,14 +23,18 @@ mod pod;
 mod quantity;
 mod requests;
 mod selector;
+mod sidecar_set;
 mod storage;
+mod workload;
 
+pub use admission::*;
 pub use affinity::*;
 pub use budget::*;
 pub use catalog::*;
 pub use duration::*;
 pub(crate) use kinds::for_each_kind;
 pub use kinds::*;
+pub use kruise::*;
 pub use map::*;
 pub use meta::*;
 pub use money::*;
@@ -38,7 +44,9 @@ pub use node_pool::*;
 pub use pod::*;
 pub use quantity::*;
 pub use selector::*;
+pub use sidecar_set::*;
 pub use storage::*;
+pub use workload::*;
 
 /// Text. Up to 24 bytes, which covers most names and labels, need no allocation.
 pub type Str = compact_str::CompactString;

@@ -2,6 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
+use super::Controller;
 use crate::api::{ClaimTemplate, IntOrString, PersistentVolumeClaim, Pod, PodSpec, Str};
 
 /// Every pod that exists or is about to, once the controllers have caught up with their specs.
@@ -13,6 +14,10 @@ pub struct Demand {
     pub claims: Vec<Arc<PersistentVolumeClaim>>,
     /// What runs once on every eligible node.
     pub daemons: Vec<Daemon>,
+    /// The pods of the input that a scale-down or a changed template deletes. They are not in `pods`.
+    pub removed: Vec<Replica>,
+    /// What keeps the other pods at their number, for those who scale workloads afterwards.
+    pub controllers: Vec<Controller>,
     /// The pods that admission turns away.
     pub refused: Vec<Refusal>,
     /// The class of a claim that names none.
@@ -70,6 +75,9 @@ pub enum Role {
     Daemon(Option<u32>),
     /// The kubelet runs it from a file.
     Mirror,
+    /// It only stands for room that a CapacityBuffer keeps free: it joins every simulation as a pending pod, is never
+    /// bound, and is not saved.
+    Buffer,
 }
 
 /// A controller that runs one pod on every eligible node.
