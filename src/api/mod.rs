@@ -6,8 +6,10 @@
 
 mod admission;
 mod affinity;
+mod billing;
 mod budget;
 mod catalog;
+mod digest;
 mod duration;
 mod inherit;
 pub mod keys;
@@ -18,6 +20,7 @@ mod meta;
 mod money;
 mod node;
 mod node_class;
+mod node_overlay;
 mod node_pool;
 mod pod;
 mod quantity;
@@ -29,8 +32,10 @@ mod workload;
 
 pub use admission::*;
 pub use affinity::*;
+pub use billing::*;
 pub use budget::*;
 pub use catalog::*;
+pub use digest::*;
 pub use duration::*;
 pub(crate) use kinds::for_each_kind;
 pub use kinds::*;
@@ -40,6 +45,7 @@ pub use meta::*;
 pub use money::*;
 pub use node::*;
 pub use node_class::*;
+pub use node_overlay::*;
 pub use node_pool::*;
 pub use pod::*;
 pub use quantity::*;

@@ -23,6 +23,12 @@ impl Money {
         self.0 as f64 / 1e9
     }
 
+    /// This amount times a fraction whose denominator is positive, rounded towards zero.
+    pub fn scaled(self, numerator: i64, denominator: i64) -> Self {
+        let exact = i128::from(self.0) * i128::from(numerator) / i128::from(denominator);
+        Self(exact.clamp(i64::MIN.into(), i64::MAX.into()) as i64)
+    }
+
     /// Dollars a month, for an hourly amount.
     pub fn monthly(self) -> f64 {
         self.dollars() * HOURS_PER_MONTH

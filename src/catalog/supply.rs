@@ -38,3 +38,21 @@ pub struct Menu {
     /// The zones that new nodes can launch in. Empty means all of the catalog's.
     pub zones: Vec<Str>,
 }
+
+impl Supply {
+    /// States an assumption, once.
+    pub(super) fn assume(&mut self, text: impl Into<String>) {
+        add_once(&mut self.assumptions, text.into());
+    }
+
+    /// Gives a warning, once.
+    pub(super) fn warn(&mut self, text: impl Into<String>) {
+        add_once(&mut self.warnings, text.into());
+    }
+}
+
+fn add_once(texts: &mut Vec<String>, text: String) {
+    if !texts.contains(&text) {
+        texts.push(text);
+    }
+}

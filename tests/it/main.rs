@@ -1,4 +1,8 @@
 //! The integration tests, in one binary so that they link once.
 
+mod catalog;
+mod catalog_billing;
+mod catalog_commands;
+mod catalog_node_class;
 mod input;
 mod support;
