@@ -33,7 +33,8 @@ pub struct Class {
 /// Whose node class a reference names, if it is AWS's.
 pub fn domain_of(reference: &NodeClassRef) -> Option<Domain> {
     match (reference.group.as_str(), reference.kind.as_str()) {
-        ("karpenter.k8s.aws" | "", "EC2NodeClass" | "") => Some(Domain::Karpenter),
+        // The kind is enough: published examples misspell the group.
+        (_, "EC2NodeClass" | "") => Some(Domain::Karpenter),
         ("eks.amazonaws.com", "NodeClass") => Some(Domain::AutoMode),
         _ => None,
     }

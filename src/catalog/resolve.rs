@@ -29,16 +29,12 @@ pub fn resolve(objects: &Objects, settings: &Settings) -> Result<Supply> {
 /// As [`resolve`], for these pools only.
 pub(super) fn resolve_pools(mut pools: Vec<Arc<NodePool>>, objects: &Objects, settings: &Settings) -> Result<Supply> {
     let mut supply = Supply::default();
-    let mut catalog = match objects.catalogs.entries().last() {
+    let catalog = match objects.catalogs.entries().last() {
         Some(given) => validate(&given.object, objects).map(|()| given.object.clone())?,
         None => Arc::new(embedded::catalog()),
     };
     supply.assumptions.clone_from(&catalog.notes);
     zones::check_flag(&settings.zones, &catalog, &mut supply)?;
-    if !settings.gates.reserved_capacity && offers(&catalog, CapacityType::Reserved) {
-        let offerings = Arc::make_mut(&mut catalog).instance_types.iter_mut().flat_map(|it| &mut it.offerings);
-        offerings.for_each(|it| it.available &= it.capacity_type != CapacityType::Reserved);
-    }
     if pools.is_empty() {
         pools.push(Arc::new(built_in_pool(&catalog, objects, &mut supply)));
     }

@@ -233,7 +233,6 @@ fn reservations_have_the_room_that_running_nodes_leave() {
     }
     let off = gated("ReservedCapacity=false");
     assert!(reserved(of_pool(&supply_with(&class("default", &status("")), &off), 0, "m5.large")).is_empty());
-    assert!(!reserved(of_pool(&supply_with(TINY, &off), 0, "c4"))[0].available);
     assert_says(
         &supply(&class("default", "spec: {capacityReservationSelectorTerms: [{id: cr-1}]}")).warnings,
         "cannot be resolved offline",
@@ -250,6 +249,7 @@ fn other_providers_need_a_catalog_with_their_labels() {
     assert_eq!(reason(azure("sku-family") + TINY), None);
     assert!(reason(azure("sku-gpu-name") + TINY).unwrap().contains("requires karpenter.azure.com/sku-gpu-name"));
     assert!(reason(azure("sku-family")).unwrap().contains("AKSNodeClass"));
+    assert_eq!(reason(pool("p", "nodeClassRef: {group: karpenter.k8s.aws/v1, kind: EC2NodeClass, name: x}")), None);
 }
 
 #[test]
