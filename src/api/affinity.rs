@@ -23,6 +23,7 @@ slim! {
         pub preferred: Vec<PreferredSchedulingTerm>,
     }
 
+    #[serde(remote = "Self")]
     pub struct PreferredSchedulingTerm {
         pub weight: i32,
         pub preference: NodeSelectorTerm,
@@ -36,11 +37,13 @@ slim! {
         pub preferred: Vec<WeightedPodAffinityTerm>,
     }
 
+    #[serde(remote = "Self")]
     pub struct WeightedPodAffinityTerm {
         pub weight: i32,
         pub pod_affinity_term: PodAffinityTerm,
     }
 
+    #[serde(remote = "Self")]
     pub struct PodAffinityTerm {
         pub topology_key: Str,
         pub label_selector: Option<LabelSelector>,
@@ -50,6 +53,7 @@ slim! {
         pub mismatch_label_keys: Vec<Str>,
     }
 
+    #[serde(remote = "Self")]
     pub struct TopologySpreadConstraint {
         pub topology_key: Str,
         pub max_skew: i32,
@@ -62,12 +66,14 @@ slim! {
     }
 
     #[derive(PartialOrd, Ord)]
+    #[serde(remote = "Self")]
     pub struct Taint {
         pub key: Str,
         pub value: Str,
         pub effect: Effect,
     }
 
+    #[serde(remote = "Self")]
     pub struct Toleration {
         pub key: Str,
         pub operator: TolerationOperator,

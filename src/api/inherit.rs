@@ -17,7 +17,7 @@ fn keep<T: Clone + Default + PartialEq>(later: &mut T, earlier: &T) {
     }
 }
 
-/// Gives kinds an `inherit_fields` that keeps the fields named.
+/// Gives kinds an `inherit_fields` that keeps the fields named. A kind with a status or replicas belongs below.
 macro_rules! inherit {
     ($($($type:ident),+ => $fields:tt;)*) => { $($(inherit!($type $fields);)+)* };
     ($type:ident [$($($field:ident).+),+]) => {
@@ -30,7 +30,8 @@ macro_rules! inherit {
 }
 
 inherit! {
-    NodePool, NodeClaim, PodDisruptionBudget, PodUnavailableBudget => [status];
+    NodePool, NodeClaim, PodDisruptionBudget, PodUnavailableBudget, Job, CronJob => [status];
+    Deployment, ReplicaSet, StatefulSet, ReplicationController, AdvancedStatefulSet, CloneSet => [spec.replicas];
     Node => [status, spec.provider_id];
     PersistentVolume => [status, spec.claim_ref];
     PersistentVolumeClaim => [status, spec.volume_name, spec.storage_class_name];
@@ -55,7 +56,7 @@ impl ObjectMeta {
 }
 
 fn is_written_by_a_controller(annotation: &str) -> bool {
-    [keys::BIND_COMPLETED, keys::SELECTED_NODE, "deployment.kubernetes.io/revision"].contains(&annotation)
+    [keys::BIND_COMPLETED, keys::SELECTED_NODE].contains(&annotation)
         || annotation.starts_with(keys::NODE_POOL_HASH)
         || annotation.starts_with("karpenter.k8s.aws/ec2nodeclass-hash")
 }

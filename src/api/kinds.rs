@@ -97,6 +97,11 @@ impl Kind {
         KINDS.iter().find(|kind| kind.name == name && kind.group == group)
     }
 
+    /// `Kind.group`, as kubectl spells it.
+    pub fn qualified_name(&self) -> String {
+        if self.group.is_empty() { self.name.into() } else { format!("{}.{}", self.name, self.group) }
+    }
+
     /// The `apiVersion` that is written.
     pub fn api_version(&self) -> String {
         if self.group.is_empty() { self.versions[0].into() } else { format!("{}/{}", self.group, self.versions[0]) }

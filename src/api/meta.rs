@@ -84,7 +84,7 @@ impl Condition {
     }
 
     pub fn is_true(&self) -> bool {
-        self.status == "True"
+        self.status.eq_ignore_ascii_case("True")
     }
 }
 

@@ -57,6 +57,7 @@ slim! {
         pub name: Str,
     }
 
+    #[serde(remote = "Self")]
     pub struct Container {
         pub name: Str,
         /// Kept to notice a rollout.
@@ -89,6 +90,7 @@ slim! {
         pub gce_persistent_disk: Option<Box<DiskSource>>,
     }
 
+    #[serde(remote = "Self")]
     pub struct ClaimSource {
         pub claim_name: Str,
     }

@@ -114,10 +114,11 @@ fn parse(text: &str) -> Option<Quantity> {
     }
     let (twos, tens) = scale(suffix)?;
     let mut exponent = tens + 3 - fraction.len() as i64;
-    // Twenty digits times 2^60 still fit. Those beyond only round up.
+    // Digits are kept while they fit once scaled: at least twenty. Those beyond only round up.
+    let room = (u128::MAX >> twos) >> 4;
     let (mut digits, mut inexact) = (0u128, false);
     for digit in whole.bytes().chain(fraction.bytes()).map(|byte| u128::from(byte - b'0')) {
-        if digits < 10u128.pow(19) {
+        if digits < room {
             digits = digits * 10 + digit;
         } else {
             (exponent, inexact) = (exponent + 1, inexact || digit > 0);
@@ -239,6 +240,7 @@ mod tests {
             ("1e-999999", 1),
             ("1.000000000000000000000000000001", 1001),
             ("-1.5", -1500),
+            ("102400000000000001024m", 102_400_000_000_000_001_024),
         ];
         for (text, milli) in rows {
             assert_eq!(text.parse(), Ok(Quantity(milli)), "{text}");

@@ -8,6 +8,7 @@ names! {
 }
 
 slim! {
+    #[serde(remote = "Self")]
     pub struct LabelSelector {
         pub match_labels: Labels,
         pub match_expressions: Vec<Expression>,
@@ -17,6 +18,7 @@ slim! {
         pub node_selector_terms: Vec<NodeSelectorTerm>,
     }
 
+    #[serde(remote = "Self")]
     pub struct NodeSelectorTerm {
         pub match_expressions: Vec<Expression>,
         pub match_fields: Vec<Expression>,

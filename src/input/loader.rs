@@ -1,17 +1,28 @@
 //! Reads inputs in order, each applied over those before it.
 
-use std::{io::Read, path::Path};
+use std::{borrow::Cow, path::Path, sync::Arc};
 
-use serde_json::Value;
+use compact_str::format_compact;
+use rayon::prelude::*;
 
-use super::{Objects, compression};
-use crate::{Error, Result, api::*};
+use super::{
+    Objects, compression,
+    decode::{Batch, Decoder, Note},
+    json, source, yaml,
+};
+use crate::{
+    Error, IndexMap, Result,
+    api::{Object, Str},
+};
 
 /// Reads inputs in order, each applied over those before it.
 #[derive(Debug)]
 pub struct Loader {
     objects: Objects,
     namespace: Str,
+    /// Each remark, with where it first applied and how often it did.
+    notes: IndexMap<String, (String, usize)>,
+    generated_names: u64,
 }
 
 impl Loader {
@@ -22,72 +33,75 @@ impl Loader {
 
     /// Starts from objects that were read before.
     pub fn onto(objects: Objects, default_namespace: &str) -> Self {
-        Self { objects, namespace: default_namespace.into() }
+        Self { objects, namespace: default_namespace.into(), notes: IndexMap::default(), generated_names: 0 }
     }
 
-    /// Reads a file, a folder, or standard input for `-`.
+    /// Reads a file, a folder, or standard input for `-`. If that fails, nothing of it is applied.
     pub fn load_path(&mut self, path: &Path) -> Result<()> {
-        let name = path.display().to_string();
-        let failed = |source| Error::Io { file: name.clone(), source };
-        if path.is_dir() {
-            for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
-                let file = entry.map_err(|error| failed(error.into()))?.into_path();
-                let mut extensions = ["yaml", "yml", "json"].iter().chain(&compression::EXTENSIONS);
-                if extensions.any(|known| file.extension().is_some_and(|extension| extension == *known)) {
-                    self.load_path(&file)?;
-                }
-            }
-            return Ok(());
-        }
-        let path = if name == "-" { Path::new("/dev/stdin") } else { path };
-        self.load_bytes(&name, &std::fs::read(path).map_err(failed)?)
-    }
-
-    /// Reads the content of a file, which messages call `name`.
-    pub fn load_bytes(&mut self, name: &str, mut bytes: &[u8]) -> Result<()> {
-        let failed = |problem: String| Error::File { file: name.into(), problem };
-        if let Some(mut decoder) = compression::decoder(&mut bytes).map_err(|error| failed(error.to_string()))? {
-            let mut plain = Vec::new();
-            decoder.read_to_end(&mut plain).map_err(|error| failed(error.to_string()))?;
-            return self.load_bytes(name, &plain);
-        }
-        let text = encoding_rs::UTF_8.decode(bytes).0;
-        let documents = match serde_json::from_str(&text) {
-            Ok(document) => vec![document],
-            Err(_) => serde_saphyr::from_multiple(&text).map_err(|error| failed(error.to_string()))?,
+        let in_folder = path != Path::new(source::STDIN) && path.is_dir();
+        let files = if in_folder { source::manifests_in(path).map_err(unreadable(path))? } else { vec![path.into()] };
+        let read = |path: &Path| {
+            let decoder = Decoder { file: &name_of(path), namespace: &self.namespace, in_folder };
+            parse(&decoder, source::read(path).map_err(unreadable(path))?.into())
         };
-        documents.into_iter().try_for_each(|document| self.load_value(name, document)).map_err(failed)
+        // Collected whole, so that the error is that of the first bad file, whichever thread met one first.
+        let results: Vec<_> = files.par_iter().map(|path| read(path)).collect();
+        let contents: Vec<_> = results.into_iter().collect::<Result<_>>()?;
+        self.apply(&name_of(path), files.iter().map(|path| name_of(path)).zip(contents));
+        Ok(())
     }
 
-    fn load_value(&mut self, file: &str, mut value: Value) -> Result<(), String> {
-        if let Some(Value::Array(items)) = value.get_mut("items").map(Value::take) {
-            self.objects.recorded_at = value["recordedAt"].as_str().and_then(|time| time.parse().ok());
-            return items.into_iter().try_for_each(|item| self.load_value(file, item));
-        }
-        let text = |key| value[key].as_str().unwrap_or_default();
-        let Some(kind) = Kind::find(group_of(text("apiVersion")), text("kind")) else { return Ok(()) };
-        macro_rules! parse {
-            ($(($type:ident, $($rest:tt)*),)*) => {
-                match kind {
-                    $(_ if *kind == $type::KIND => serde_path_to_error::deserialize(&value).map(Object::$type),)*
-                    _ => return Ok(()),
-                }
-            };
-        }
-        let mut object = for_each_kind!(parse).map_err(|error| format!("{}: {error}", kind.name))?;
-        let namespace = &mut object.metadata_mut().namespace;
-        match kind.scope {
-            Scope::Cluster => namespace.clear(),
-            Scope::Namespaced if namespace.is_empty() => namespace.clone_from(&self.namespace),
-            Scope::Namespaced => {}
-        }
-        self.objects.apply(object, file);
+    /// Reads the content of a file, which messages call `name`. If that fails, nothing of it is applied.
+    pub fn load_bytes(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
+        let batches = parse(&Decoder { file: name, namespace: &self.namespace, in_folder: false }, bytes.into())?;
+        self.apply(name, [(name.into(), batches)]);
         Ok(())
     }
 
     /// Everything that was read.
-    pub fn finish(self) -> Result<Objects> {
+    pub fn finish(mut self) -> Result<Objects> {
+        for (remark, (place, count)) in self.notes {
+            let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
+            self.objects.warnings.push(format!("{place}{others}: {remark}"));
+        }
         Ok(self.objects)
+    }
+
+    fn apply(&mut self, input: &str, files: impl IntoIterator<Item = (String, Vec<Batch>)>) {
+        let mut is_blank = true;
+        for (file, batches) in files {
+            let file = Arc::<str>::from(file);
+            for batch in batches {
+                is_blank &= !batch.has_documents;
+                self.objects.recorded_at = batch.recorded_at.or(self.objects.recorded_at);
+                batch.notes.into_iter().for_each(|note| self.note(note));
+                for mut object in batch.objects {
+                    self.generate_name(&mut object);
+                    self.objects.apply(object, file.clone());
+                }
+            }
+        }
+        if is_blank {
+            self.objects.warnings.push(format!("{input}: holds no Kubernetes objects"));
+        }
+    }
+
+    fn note(&mut self, note: Note) {
+        self.notes.entry(note.remark).or_insert((note.place, 0)).1 += 1;
+    }
+
+    /// Completes a `generateName` by counting, so that every run gives the same names.
+    fn generate_name(&mut self, object: &mut Object) {
+        let kind = object.kind();
+        while object.metadata().name.is_empty() {
+            self.generated_names += 1;
+            let metadata = object.metadata_mut();
+            let prefix = metadata.generate_name.as_deref().unwrap_or_default();
+            let name = format_compact!("{prefix}{:05}", self.generated_names);
+            if self.objects.get(kind, &metadata.namespace, &name).is_none() {
+                metadata.name = name;
+            }
+        }
     }
 }
 
@@ -97,5 +111,31 @@ impl Objects {
         let mut loader = Loader::new("default");
         loader.load_bytes("input", text.as_bytes())?;
         loader.finish()
+    }
+}
+
+fn name_of(path: &Path) -> String {
+    if path == Path::new(source::STDIN) { "standard input".into() } else { path.display().to_string() }
+}
+
+fn unreadable(path: &Path) -> impl Fn(std::io::Error) -> Error {
+    move |source| Error::Io { file: name_of(path), source }
+}
+
+/// The objects of one file. Its bytes are freed before they are stored.
+fn parse(decoder: &Decoder, bytes: Cow<[u8]>) -> Result<Vec<Batch>> {
+    let plain =
+        compression::decode(&bytes).map_err(|error| decoder.refuse(format!("cannot be decompressed: {error}")))?;
+    let bytes = plain.map_or(bytes, Cow::Owned);
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let batches = if text.bytes().take(1024).any(|byte| byte == 0) {
+        Err(decoder.refuse("is not YAML or JSON text. If it is an archive, unpack it and give the folder"))
+    } else {
+        json::read(decoder, &text).unwrap_or_else(|| yaml::read(decoder, &text))
+    };
+    match batches {
+        // Whatever else lies in a folder need not even parse.
+        Err(Error::File { .. }) if decoder.in_folder && !text.contains("apiVersion") => Ok(Vec::new()),
+        batches => batches,
     }
 }

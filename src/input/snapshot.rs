@@ -8,6 +8,7 @@ use std::{
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Objects, compression};
 use crate::{Error, Result, api::*};
@@ -15,10 +16,42 @@ use crate::{Error, Result, api::*};
 /// The version that is written, and the newest that is read.
 pub const FORMAT_VERSION: u64 = 1;
 
+/// What a snapshot says of itself, beside its items.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Header {
+    pub recorded_at: Timestamp,
+    kinds: Vec<String>,
+}
+
+impl Header {
+    /// Reads the header of a document, if that is a snapshot.
+    pub fn of(document: &Value) -> Result<Option<Self>, String> {
+        if document["kind"] != "Snapshot" || document["apiVersion"].as_str().map(group_of) != Some("nodecast") {
+            return Ok(None);
+        }
+        match document["formatVersion"].as_u64() {
+            Some(1..=FORMAT_VERSION) => {
+                Self::deserialize(document).map(Some).map_err(|error| format!("snapshot: {error}"))
+            }
+            Some(version @ 1..) => Err(format!(
+                "this snapshot has format version {version}, and this nodecast reads up to {FORMAT_VERSION}: upgrade nodecast"
+            )),
+            _ => Err("this snapshot has no valid formatVersion".into()),
+        }
+    }
+
+    /// The kinds of a cluster that are read now, but were not when the snapshot was made.
+    pub fn unrecorded(&self) -> Vec<String> {
+        let of_a_cluster = KINDS.iter().filter(|kind| kind.group != "nodecast");
+        of_a_cluster.map(Kind::qualified_name).filter(|kind| !self.kinds.contains(kind)).collect()
+    }
+}
+
 /// Writes the objects as they stand at `now`, one to a line and uncompressed.
 pub fn write(objects: &Objects, now: Timestamp, sink: impl Write) -> io::Result<()> {
     let mut sink = BufWriter::with_capacity(1 << 16, sink);
-    let kinds = serde_json::to_string(&KINDS.iter().map(qualified_name).collect::<Vec<_>>())?;
+    let kinds = serde_json::to_string(&KINDS.iter().map(Kind::qualified_name).collect::<Vec<_>>())?;
     write!(sink, r#"{{"apiVersion":"nodecast/v1","kind":"Snapshot","formatVersion":{FORMAT_VERSION},"#)?;
     write!(sink, r#""recordedAt":"{now}","kinds":{kinds},"items":["#)?;
     let mut body = Vec::new();
@@ -57,11 +90,6 @@ fn replace(path: &Path, fill: impl FnOnce(&fs::File) -> io::Result<()>) -> io::R
     draft.as_file().sync_all()?;
     draft.persist(target)?;
     Ok(())
-}
-
-/// `Kind.group`, as kubectl spells it.
-fn qualified_name(kind: &Kind) -> String {
-    if kind.group.is_empty() { kind.name.into() } else { format!("{}.{}", kind.name, kind.group) }
 }
 
 /// Writes the JSON object `body` with its type in front.
