@@ -1,0 +1,253 @@
+//! What keeps a pod from being evicted: its own annotation, and the budgets that cover it.
+
+use smallvec::SmallVec;
+
+use super::{BudgetId, Matcher, Mobility, Model, Pod, PodId, Selector, ids_of};
+use crate::{
+    HashMap,
+    api::{
+        Duration, IntOrString, LabelSelector, PodDisruptionBudget, PodUnavailableBudget, Resource, Rounding, Str,
+        Taint, UnhealthyPodEvictionPolicy, condition, keys,
+    },
+    workload::{Owner, Role},
+};
+
+/// A PodDisruptionBudget or a PodUnavailableBudget.
+#[derive(Clone, Debug)]
+pub struct Budget {
+    /// `Kind/namespace/name`.
+    pub id: String,
+    /// How many more of its pods may be down at once.
+    pub allowed: i64,
+    /// Whether its spec alone rules out every eviction.
+    pub never: bool,
+    /// Whether the Eviction API enforces it, and refuses a pod that two such budgets cover.
+    pub native: bool,
+    terms: Terms,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Terms {
+    min_available: Option<IntOrString>,
+    max_unavailable: Option<IntOrString>,
+    recorded: Option<i64>,
+    total: Option<i64>,
+    frees_unready: bool,
+    ignored: Option<LabelSelector>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Budgets {
+    pub all: Vec<Budget>,
+    selectors: Matcher,
+    /// The budgets that name a workload, by its namespace, kind and name.
+    targeting: HashMap<(Str, Str, Str), SmallVec<[BudgetId; 1]>>,
+    /// The budgets whose selector matches each identity.
+    selecting: Vec<SmallVec<[u32; 4]>>,
+}
+
+impl Model {
+    /// Whether the pod is annotated not to be disrupted, for good or for a time that has not run out.
+    pub fn is_protected(&self, pod: PodId) -> bool {
+        let (state, source) = (&self.pods[pod], &self.pods[pod].source.pod);
+        let lasts = |text: &str| match text.parse::<Duration>().ok().and_then(Duration::finite) {
+            Some(time) if time.is_positive() => {
+                source.status.start_time.is_none_or(|start| self.now.duration_since(start) < time)
+            }
+            _ => false,
+        };
+        !state.terminating
+            && source.metadata.annotations.text(keys::DO_NOT_DISRUPT).is_some_and(|it| it == "true" || lasts(it))
+    }
+
+    /// Whether a drain evicts the pod, so that budgets have a say.
+    fn is_evictable(&self, pod: PodId) -> bool {
+        let state = &self.pods[pod];
+        let disrupted = Taint::no_schedule(keys::DISRUPTED_TAINT);
+        !state.terminating
+            && state.source.role != Role::Mirror
+            && !self.is_protected(pod)
+            && !state.source.pod.spec.tolerations.iter().any(|toleration| toleration.tolerates(&disrupted))
+    }
+}
+
+impl Pod {
+    /// A pod that a planner has placed counts as running and ready.
+    pub fn is_healthy(&self) -> bool {
+        self.node.is_some() && !self.terminating && (self.is_fresh() || self.source.pod.is_ready())
+    }
+
+    fn is_fresh(&self) -> bool {
+        self.evicted || self.source.pod.spec.node_name.is_empty()
+    }
+
+    fn reports_unready(&self) -> bool {
+        !self.is_fresh()
+            && condition(&self.source.pod.status.conditions, "Ready").is_some_and(|ready| ready.status == "False")
+    }
+}
+
+impl Budgets {
+    pub fn compile(model: &Model) -> Self {
+        let (objects, mut budgets) = (&model.cluster.objects, Self::default());
+        objects.disruption_budgets.iter().for_each(|source| budgets.add_native(source));
+        let kruise =
+            objects.unavailable_budgets.iter().filter(|it| !model.quirks.kruise_budgets_unseen && guards_eviction(it));
+        kruise.for_each(|source| budgets.add_kruise(source));
+        budgets.refresh(model);
+        budgets
+    }
+
+    fn add_native(&mut self, source: &PodDisruptionBudget) {
+        let (spec, status) = (&source.spec, &source.status);
+        let has_status = !crate::api::is_default(status);
+        let terms = Terms {
+            min_available: spec.min_available.clone(),
+            max_unavailable: spec.max_unavailable.clone(),
+            recorded: has_status.then(|| status.disruptions_allowed.unwrap_or(0)),
+            frees_unready: spec.unhealthy_pod_eviction_policy == UnhealthyPodEvictionPolicy::AlwaysAllow,
+            ..Terms::default()
+        };
+        self.add(source.id(), Selector::within(&source.metadata.namespace, spec.selector.as_ref()), true, terms);
+    }
+
+    fn add_kruise(&mut self, source: &PodUnavailableBudget) {
+        let (spec, meta) = (&source.spec, &source.metadata);
+        if let Some(target) = &spec.target_ref {
+            let workload = (meta.namespace.clone(), target.kind.clone(), target.name.clone());
+            self.targeting.entry(workload).or_default().push(self.all.len().into());
+        }
+        let annotated =
+            meta.annotations.text("pub.kruise.io/protect-total-replicas").and_then(|total| total.parse().ok());
+        let terms = Terms {
+            min_available: spec.min_available.clone(),
+            max_unavailable: spec.max_unavailable.clone(),
+            // With nothing desired, Kruise lets every pod go.
+            recorded: if source.status.desired_available == Some(0) {
+                Some(i64::MAX)
+            } else {
+                source.status.unavailable_allowed
+            },
+            total: spec.protect_total_replicas.or(annotated),
+            frees_unready: true,
+            ignored: spec.ignored_pod_selector.clone().filter(|selector| !selector.is_empty()),
+        };
+        self.add(
+            source.id(),
+            Selector::within(&meta.namespace, spec.selector.as_ref().filter(|it| !it.is_empty())),
+            false,
+            terms,
+        );
+    }
+
+    fn add(&mut self, id: String, selector: Selector, native: bool, terms: Terms) {
+        let is = |value: &Option<IntOrString>, count| {
+            value.as_ref().is_some_and(|it| it.scaled(100, Rounding::Up) == Some(count))
+        };
+        let never = is(&terms.max_unavailable, 0) || terms.min_available == Some(IntOrString::Text("100%".into()));
+        self.selectors.add(selector);
+        self.all.push(Budget { id, allowed: terms.recorded.unwrap_or(0), never, native, terms });
+    }
+
+    /// Takes in new pods, and works out the allowance of each budget that has none recorded.
+    pub fn refresh(&mut self, model: &Model) {
+        let unmatched = model.topology.identities.iter().skip(self.selecting.len()).filter(|_| !self.all.is_empty());
+        self.selecting.extend(unmatched.map(|(namespace, labels)| self.selectors.matching(namespace, labels)));
+        if self.all.iter().all(|budget| budget.terms.recorded.is_some()) {
+            return;
+        }
+        let mut counts = vec![Headcount::default(); self.all.len()];
+        for id in ids_of::<PodId, _>(&model.pods).filter(|id| !model.pods[*id].gone && !model.pods[*id].terminating) {
+            self.covering(model, id).into_iter().for_each(|budget| counts[budget].add(&model.pods[id]));
+        }
+        for (budget, count) in self.all.iter_mut().zip(counts).filter(|(budget, _)| budget.terms.recorded.is_none()) {
+            budget.allowed = count.allowance(budget);
+        }
+    }
+
+    /// Stops trusting the recorded allowances, as is due once pods come and go.
+    pub fn forget_recorded(&mut self) {
+        self.all.iter_mut().for_each(|budget| budget.terms.recorded = None);
+    }
+
+    fn covering(&self, model: &Model, pod: PodId) -> SmallVec<[BudgetId; 2]> {
+        let pod = &model.pods[pod];
+        let selecting = self.selecting.get(pod.profile.identity.index()).into_iter().flatten().copied().map(BudgetId);
+        let owner = pod.source.owner.as_ref().filter(|_| !self.targeting.is_empty());
+        let targeting =
+            owner.and_then(|it| self.targeting.get(&(it.namespace.clone(), it.kind.clone(), it.name.clone())));
+        selecting.chain(targeting.into_iter().flatten().copied()).collect()
+    }
+
+    /// The budgets that evicting a pod draws on.
+    pub fn charged_for(&self, model: &Model, id: PodId) -> SmallVec<[BudgetId; 2]> {
+        let mut budgets = self.covering(model, id);
+        let pod = &model.pods[id];
+        let several = budgets.iter().filter(|budget| self.all[**budget].native).count() > 1;
+        let exempt = |budget: &Budget| match budget.native {
+            true => budget.terms.frees_unready && pod.reports_unready() && !several,
+            false => {
+                !pod.is_healthy()
+                    || pod.metadata().annotations.text("pub.kruise.io/no-protect") == Some("true")
+                    || budget.terms.ignored.as_ref().is_some_and(|selector| selector.matches(&pod.metadata().labels))
+            }
+        };
+        budgets.retain(|budget| model.is_evictable(id) && !exempt(&self.all[*budget]));
+        budgets
+    }
+
+    /// The budgets that refuse a pod's eviction now. Two native ones refuse it whatever they allow.
+    pub fn blocking(&self, model: &Model, pod: PodId) -> SmallVec<[BudgetId; 2]> {
+        let mut budgets = self.charged_for(model, pod);
+        let several = budgets.iter().filter(|budget| self.all[**budget].native).count() > 1;
+        budgets.retain(|budget| self.all[*budget].allowed <= 0 || (several && self.all[*budget].native));
+        budgets
+    }
+
+    /// Whether no amount of waiting would let the pod be evicted.
+    pub fn never_allow(&self, model: &Model, pod: PodId) -> bool {
+        let budgets = self.charged_for(model, pod);
+        budgets.iter().any(|budget| self.all[*budget].never)
+            || budgets.iter().filter(|it| self.all[**it].native).count() > 1
+    }
+}
+
+fn guards_eviction(budget: &PodUnavailableBudget) -> bool {
+    let annotated = budget.metadata.annotations.text("kruise.io/pub-protect-operations");
+    let listed = &budget.spec.protect_operations;
+    listed.iter().any(|operation| operation == "EVICT")
+        || (listed.is_empty() && annotated.is_none_or(|it| it.contains("EVICT")))
+}
+
+/// The pods that one budget covers.
+#[derive(Clone, Default)]
+struct Headcount<'a> {
+    pods: i64,
+    healthy: i64,
+    /// The pods that count towards a Kruise budget's total although their workload's scale is unknown.
+    unscaled: i64,
+    owners: crate::HashSet<&'a Owner>,
+}
+
+impl<'a> Headcount<'a> {
+    fn add(&mut self, pod: &'a Pod) {
+        (self.pods, self.healthy) = (self.pods + 1, self.healthy + i64::from(pod.is_healthy()));
+        match pod.source.owner.as_deref() {
+            Some(owner) if owner.replicas.is_some() => drop(self.owners.insert(owner)),
+            owner => self.unscaled += i64::from(owner.is_some() && pod.mobility != Mobility::Fixed),
+        }
+    }
+
+    fn allowance(&self, budget: &Budget) -> i64 {
+        let terms = &budget.terms;
+        let scale =
+            || self.unscaled + self.owners.iter().filter_map(|owner| owner.replicas).map(i64::from).sum::<i64>();
+        let total = if budget.native { self.pods } else { terms.total.unwrap_or_else(scale) };
+        let scaled = |value: &IntOrString| value.scaled(total, Rounding::Up).unwrap_or(0);
+        let desired = match (&terms.max_unavailable, &terms.min_available) {
+            (Some(most), _) => total.saturating_sub(scaled(most)),
+            (_, least) => least.as_ref().map_or(0, scaled),
+        };
+        if desired <= 0 && !budget.native { i64::MAX } else { (self.healthy - desired.max(0)).max(0) }
+    }
+}
