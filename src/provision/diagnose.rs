@@ -1,0 +1,50 @@
+//! The reason that is given for a pending pod.
+
+use super::{Failure, Scheduler};
+use crate::{
+    model::{Key, Model, NodeId, PodId},
+    rules::{Needs, Reason, Rejection, Spot},
+};
+
+/// Words each failure. Twins share their sentence.
+pub fn word(model: &mut Model, scheduler: &Scheduler, failures: &[Failure]) -> Vec<(PodId, Reason)> {
+    let mut worded: Vec<(PodId, Reason)> = Vec::with_capacity(failures.len());
+    for (index, failure) in failures.iter().enumerate() {
+        let twin = index.checked_sub(1).filter(|&last| {
+            let (this, that) = (&model.pods[failure.pod].profile, &model.pods[failures[last].pod].profile);
+            failures[last].rejection == failure.rejection && model.are_alike(this, that)
+        });
+        let reason = twin.map_or_else(|| word_one(model, scheduler, failure), |last| worded[last].1.clone());
+        worded.push((failure.pod, reason));
+    }
+    worded
+}
+
+pub fn word_one(model: &mut Model, scheduler: &Scheduler, failure: &Failure) -> Reason {
+    let on_node = tied_to(model, failure).and_then(|node| {
+        let rejection = Needs::of_scheduler(model, failure.pod).check(model, node).err()?;
+        Some(rejection.reason(model, &scheduler.shapes, failure.pod, Spot::Node(node)))
+    });
+    let anywhere = failure.rejection.reason(model, &scheduler.shapes, failure.pod, failure.spot);
+    match on_node {
+        Some(on_node) => Reason { detail: format!("{}. {}", anywhere.detail, on_node.detail).into(), ..anywhere },
+        None => anywhere,
+    }
+}
+
+/// The running node that a pod can only go on, whose refusal then says more than any pool's.
+fn tied_to(model: &Model, failure: &Failure) -> Option<NodeId> {
+    let term = match failure.rejection {
+        Rejection::ClaimHeld(_, holder) if failure.spot != Spot::Anywhere => {
+            return (holder.index() < model.nodes.len()).then_some(holder);
+        }
+        Rejection::Requirement(term, _) => term,
+        Rejection::Volume(claim) => *model.reach(claim).first()?,
+        _ => return None,
+    };
+    let mut named =
+        [Key::HOSTNAME, Key::NAME].into_iter().filter_map(|key| Some((key, model.terms[term].get(key)?.single()?)));
+    named
+        .find_map(|(key, value)| model.find_node(model.symbols.text(key, value)))
+        .filter(|node| model.nodes[*node].present)
+}

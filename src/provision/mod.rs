@@ -1,0 +1,19 @@
+//! Karpenter's provisioning search, which `aware` and `stock` share. They differ only in the model's quirks.
+
+mod claim;
+mod diagnose;
+mod domains;
+mod engine;
+mod fit;
+mod index;
+mod limits;
+mod linger;
+mod outlook;
+mod pass;
+mod scheduler;
+mod want;
+
+pub use claim::{Claim, check_min_values};
+pub use diagnose::word_one;
+pub use engine::{Engine, Provisioned, decide};
+pub use scheduler::{Brief, Failure, Outcome, Scheduler};

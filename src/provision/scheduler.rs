@@ -1,0 +1,130 @@
+//! Karpenter's solve loop: each pod in turn, relaxed until it fits, and again while that makes progress.
+
+use std::collections::VecDeque;
+
+use fixedbitset::FixedBitSet;
+
+use super::{
+    Claim,
+    index::{HostIndex, Room},
+    outlook::Outlook,
+    pass::Pass,
+};
+use crate::{
+    model::{Model, NodeId, PodId, Shapes},
+    rules::{Rejection, Spot},
+};
+
+/// The search, with what it keeps between passes over one model.
+#[derive(Debug, Default)]
+pub struct Scheduler {
+    pub shapes: Shapes,
+    pub(super) nodes: HostIndex,
+    pub(super) outlook: Outlook,
+}
+
+/// What a pass is for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Brief<'a> {
+    /// Set for a trial of moving pods, which takes other capacity when reservations are held, and gives up as soon as
+    /// an evicted pod cannot be placed or more than this many nodes are needed.
+    pub probe: Option<usize>,
+    /// Nodes that take no evicted pod.
+    pub settling: Option<&'a FixedBitSet>,
+}
+
+/// What a pass decided. The model is as it was before.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    pub claims: Vec<Claim>,
+    /// In the order in which they were made. Ids past the last node stand for `claims`.
+    pub placements: Vec<(PodId, NodeId)>,
+    pub failures: Vec<Failure>,
+    /// Whether a probe gave up early.
+    pub abandoned: bool,
+}
+
+/// A pod that fits nowhere, and its nearest miss.
+#[derive(Clone, Copy, Debug)]
+pub struct Failure {
+    pub pod: PodId,
+    pub rejection: Rejection,
+    pub spot: Spot,
+}
+
+impl Scheduler {
+    /// Plans unbound pods, which must be in queue order.
+    pub fn solve(&mut self, model: &mut Model, pods: &[PodId], brief: Brief) -> Outcome {
+        self.solve_then(model, pods, brief, |_, _, outcome| outcome)
+    }
+
+    /// As [`Self::solve`], with a look at the model while the plan's pods are still counted in it.
+    pub fn solve_then<T>(
+        &mut self,
+        model: &mut Model,
+        pods: &[PodId],
+        brief: Brief,
+        look: impl FnOnce(&mut Model, &mut Self, Outcome) -> T,
+    ) -> T {
+        self.begin(model, pods);
+        let mark = model.mark();
+        let outcome = run(Pass::new(model, self, pods, brief), pods);
+        let seen = look(model, self, outcome);
+        model.roll_back(mark);
+        seen
+    }
+
+    pub(super) fn begin(&mut self, model: &mut Model, pods: &[PodId]) {
+        if self.shapes.sync(model) {
+            self.outlook.forget_supply();
+        }
+        self.outlook.begin(model, pods);
+        self.nodes.forgive();
+    }
+
+    /// Brings the index of running nodes up to date.
+    pub(super) fn sync_nodes(&mut self, model: &mut Model) {
+        while let Some(id) = model.pop_touched() {
+            let Some(node) = model.nodes.get(id.index()).filter(|node| node.is_open()) else {
+                self.nodes.remove(id.0);
+                continue;
+            };
+            // Initialized nodes come first, then names decide. The given nodes are sorted by name already.
+            let rank = match id.index() < model.given_nodes {
+                true => 2 * id.index() + 1,
+                false => 2 * model.nodes[..model.given_nodes].partition_point(|given| given.name() < node.name()),
+            };
+            let order = u64::from(!node.initialized) << 63 | (rank as u64) << 32 | u64::from(id.0);
+            self.nodes.set(id.0, order, Room::left(&node.allocatable, &node.used.plus(&node.withheld)));
+        }
+    }
+}
+
+fn run(mut pass: Pass, pods: &[PodId]) -> Outcome {
+    let mut waiting = VecDeque::new();
+    let mut failures = Vec::new();
+    let (mut fresh, mut since_progress) = (pods.iter(), 0);
+    loop {
+        let retry =
+            || (since_progress < waiting.len()).then(|| waiting.pop_front()).flatten().map(|it: Failure| it.pod);
+        let Some(pod) = fresh.next().copied().or_else(retry) else { break };
+        match pass.place(pod) {
+            Ok(()) => since_progress = 0,
+            Err(failure) if pass.could_change(&failure) => {
+                waiting.push_back(failure);
+                since_progress += 1;
+            }
+            Err(failure) => {
+                failures.push(failure);
+                if pass.dooms_probe(pod) {
+                    return Outcome { abandoned: true, ..pass.finish(failures) };
+                }
+            }
+        }
+        if pass.has_too_many_claims() {
+            return Outcome { abandoned: true, ..pass.finish(failures) };
+        }
+    }
+    failures.extend(waiting);
+    pass.finish(failures)
+}
