@@ -1,13 +1,25 @@
 //! nodecast forecasts which nodes Karpenter launches and removes, what that costs, and why.
 
+#![allow(dead_code, unused_imports)]
+
+pub mod analyse;
 pub mod api;
 pub mod catalog;
+pub mod cli;
 pub mod error;
 pub mod input;
+mod model;
+mod plan;
+mod provision;
+pub mod report;
+mod rules;
 pub mod settings;
+mod verify;
+mod wording;
 pub mod workload;
 
 pub use error::{Error, Result};
+pub use model::Cluster;
 pub use settings::Settings;
 
 /// A hash map with a quick hasher. Its order must never reach a result.

@@ -1,0 +1,130 @@
+//! What unmodified Karpenter cannot see in a cluster, and what comes of that.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::Plan;
+use crate::{
+    api::Money,
+    model::{Binding, Cluster, Dimension, Key, Model, Sharing},
+    wording::{count, dollars},
+    workload::Daemon,
+};
+
+/// With this few pods to place, running Karpenter's planner as well costs next to nothing.
+const ALWAYS_COMPARED: usize = 500;
+
+/// Unmodified Karpenter's plan, beside ours.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StockForecast {
+    /// What it would get wrong, in one line.
+    pub summary: String,
+    /// What it cannot see.
+    pub unseen: Vec<String>,
+    /// How many nodes it would launch.
+    pub nodes: usize,
+    /// What they would cost.
+    pub hourly_cost: Money,
+    /// How many nodes could not hold their daemons and their pods.
+    pub overcommitted: usize,
+    /// How many pods kube-scheduler would refuse where it plans them.
+    pub violations: usize,
+    /// How many pods it would leave pending.
+    pub unschedulable: usize,
+}
+
+fn is_misjudged(daemon: &Daemon) -> bool {
+    daemon.runs && daemon.seen_by_karpenter.as_ref().is_none_or(|seen| seen.requests() != daemon.pod.requests())
+}
+
+/// Whether it is clear before planning that Karpenter's plan is wanted too.
+pub(super) fn worth_comparing(cluster: &Cluster) -> bool {
+    let pending = cluster.demand.pods.iter().filter(|replica| replica.pod.spec.node_name.is_empty());
+    match pending.take(ALWAYS_COMPARED + 1).count() {
+        0 => false,
+        few => {
+            (few <= ALWAYS_COMPARED && cluster.demand.pods.len() <= 10 * ALWAYS_COMPARED)
+                || cluster.demand.daemons.iter().any(is_misjudged)
+        }
+    }
+}
+
+/// The daemons that Karpenter misses or takes for smaller, with no placeholder to make up for it.
+pub(super) fn list_daemons(model: &Model) -> impl Iterator<Item = String> {
+    let placeholders = || model.daemons.iter().filter(|it| !it.source.runs).filter_map(|it| it.seen.as_ref());
+    let misjudged = model.daemons.iter().filter(move |daemon| {
+        is_misjudged(&daemon.source)
+            && placeholders().all(|placeholder| placeholder.requests != daemon.profile.requests)
+    });
+    misjudged.map(|daemon| match (&daemon.seen, daemon.source.owner.group.as_str()) {
+        (Some(_), _) => format!("what admission adds to {}", daemon.source.owner),
+        (None, "apps.kruise.io") => format!("Kruise {}", daemon.source.owner),
+        (None, _) => daemon.source.owner.to_string(),
+    })
+}
+
+/// The things in a planned cluster that Karpenter does not reckon with.
+pub(super) fn list(model: &Model) -> Vec<String> {
+    let mut unseen = list_daemons(model).collect_vec();
+    for dimension in 0..model.dimensions.count() {
+        let Dimension::Attachments(driver) = model.dimensions.get(dimension) else { continue };
+        let tightest = model.menus.iter().flat_map(|menu| &menu.types).map(|it| it.allocatable.get(dimension)).min();
+        let most = model.nodes[model.given_nodes..].iter().map(|node| node.used.get(dimension)).max();
+        unseen.extend(
+            most.zip(tightest)
+                .filter(|(most, tightest)| most >= tightest)
+                .map(|_| format!("the attach limit of {driver}")),
+        );
+    }
+    let placed =
+        model.pods.iter().filter(|pod| !pod.profile.claims.is_empty() && pod.source.pod.spec.node_name.is_empty());
+    for &id in placed.flat_map(|pod| &pod.profile.claims) {
+        let claim = &model.storage.claims[id];
+        let local = model.reach(id).iter().any(|term| model.terms[*term].get(Key::HOSTNAME).is_some());
+        let is_static = claim.class.is_some_and(|class| model.storage.classes[class].scope.is_none());
+        let shared =
+            claim.users > 1 && claim.sharing != Sharing::Anybody && !matches!(claim.binding, Binding::Broken(_));
+        unseen.extend((local || is_static).then(|| "local and static volumes".to_owned()));
+        unseen.extend(shared.then(|| "that a ReadWriteOnce claim ties its pods to one node".to_owned()));
+    }
+    unseen.into_iter().unique().collect()
+}
+
+impl StockForecast {
+    /// Compares two plans. There is nothing to say if Karpenter sees everything and does no worse.
+    pub(super) fn of(ours: &Plan, theirs: &Plan, unseen: Vec<String>) -> Option<Self> {
+        let more = |theirs: usize, ours: usize, noun: &str, fate: &str| {
+            (theirs > ours).then(|| format!("{} {fate}", count(theirs - ours, noun)))
+        };
+        let faults = [
+            more(theirs.overcommitted.len(), ours.overcommitted.len(), "node", "would be overcommitted"),
+            more(theirs.violations.len(), 0, "pod", "would not run where it plans"),
+            more(theirs.unschedulable.len(), ours.unschedulable.len(), "pod", "that we place would stay pending"),
+        ];
+        let faults = faults.into_iter().flatten().join(", ");
+        if faults.is_empty() && unseen.is_empty() {
+            return None;
+        }
+        let blind = if unseen.is_empty() {
+            String::new()
+        } else {
+            format!("cannot see {}. It ", crate::wording::list(&unseen, 3))
+        };
+        let launch = format!(
+            "would launch {} for {} an hour",
+            count(theirs.new_nodes.len(), "node"),
+            dollars(theirs.hourly_cost)
+        );
+        let outcome = if faults.is_empty() { ", which happens to hold".into() } else { format!(": {faults}") };
+        Some(Self {
+            summary: format!("Unmodified Karpenter {blind}{launch}{outcome}."),
+            unseen,
+            nodes: theirs.new_nodes.len(),
+            hourly_cost: theirs.hourly_cost,
+            overcommitted: theirs.overcommitted.len(),
+            violations: theirs.violations.len(),
+            unschedulable: theirs.unschedulable.len(),
+        })
+    }
+}

@@ -1,0 +1,34 @@
+//! The answers that users ask for, built on the planners.
+
+mod after;
+mod blind_spots;
+mod facts;
+mod overhead;
+mod plan;
+
+pub use blind_spots::StockForecast;
+pub use facts::{NewClaim, NodeFacts, Overcommitted, Placement, Refused, Unschedulable, Violation};
+pub use overhead::{DaemonShare, Load, Overhead, OverheadFilter, OverheadRow, overhead};
+pub use plan::{Plan, plan};
+
+use crate::{input::Objects, provision::Engine};
+
+/// A result, and the cluster that it leaves behind.
+#[derive(Debug)]
+pub struct Answer<T> {
+    /// What the command prints.
+    pub result: T,
+    engine: Engine,
+}
+
+impl<T> Answer<T> {
+    /// The time at which it holds.
+    pub fn now(&self) -> jiff::Timestamp {
+        self.engine.truth().now
+    }
+
+    /// The cluster as it stands afterwards, which is an input again.
+    pub fn objects_after(&self) -> Objects {
+        after::objects(self.engine.truth())
+    }
+}

@@ -1,0 +1,101 @@
+//! The flags that several commands share.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use jiff::Timestamp;
+
+use crate::{
+    Result, Settings,
+    api::Str,
+    input::{Loader, Objects},
+    report::Format,
+    settings::{FeatureGates, MinValuesPolicy, Planner, PreferencePolicy, Scale},
+};
+
+/// Where the cluster comes from.
+#[derive(Debug, Args)]
+pub struct Inputs {
+    /// Manifests or snapshots: files, folders, or - for stdin. A later object replaces an earlier one of the same name
+    #[arg(value_name = "INPUT", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// The namespace of objects that name none
+    #[arg(short, long, default_value = "default")]
+    pub namespace: String,
+}
+
+impl Inputs {
+    pub fn load(&self) -> Result<Objects> {
+        self.load_onto(Objects::default(), &self.paths)
+    }
+
+    /// Applies more files to some objects.
+    pub fn load_onto(&self, objects: Objects, paths: &[PathBuf]) -> Result<Objects> {
+        let mut loader = Loader::onto(objects, &self.namespace);
+        paths.iter().try_for_each(|path| loader.load_path(path))?;
+        loader.finish()
+    }
+}
+
+/// How to decide.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Planning")]
+pub struct Planning {
+    /// Who decides
+    #[arg(long, value_enum, default_value_t)]
+    pub planner: Planner,
+    /// Where nodes can launch [default: the node class's subnets, else the zones of the Nodes, else three]
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    pub zones: Vec<Str>,
+    /// The clock [default: a snapshot's recording time, else the present]
+    #[arg(long, value_name = "RFC3339")]
+    pub now: Option<Timestamp>,
+    /// The same inputs, clock and seed give the same result
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    pub seed: u64,
+    /// How large autoscaled and scheduled workloads are taken to be
+    #[arg(long, value_enum, default_value_t)]
+    pub scale: Scale,
+    /// Karpenter's feature gates, such as SpotToSpotConsolidation=true
+    #[arg(long, value_name = "GATE=BOOL,...", value_parser = |list: &str| list.parse::<FeatureGates>().map(|_| list.to_owned()))]
+    pub feature_gates: Vec<String>,
+    /// As Karpenter's flag [default: Respect]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub preference_policy: Option<PreferencePolicy>,
+    /// As Karpenter's flag [default: Strict]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub min_values_policy: Option<MinValuesPolicy>,
+}
+
+impl Planning {
+    /// The settings that the objects imply, overridden by the flags.
+    pub fn settings(&self, objects: &Objects) -> Result<Settings> {
+        let mut settings = Settings { now: objects.recorded_at.unwrap_or_else(Timestamp::now), ..Settings::default() };
+        self.feature_gates.iter().try_for_each(|list| settings.gates.set(list)).map_err(crate::Error::Usage)?;
+        Ok(Settings {
+            planner: self.planner,
+            zones: self.zones.clone(),
+            now: self.now.unwrap_or(settings.now),
+            seed: self.seed,
+            scale: self.scale,
+            preference_policy: self.preference_policy.unwrap_or(settings.preference_policy),
+            min_values_policy: self.min_values_policy.unwrap_or(settings.min_values_policy),
+            ..settings
+        })
+    }
+}
+
+/// What to write.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// The format of the result
+    #[arg(short = 'o', long = "output", value_enum, default_value_t)]
+    pub format: Format,
+    /// Write the cluster as it stands afterwards, as a snapshot. A name that ends in .zst or .gz is compressed
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+    /// Add how long loading and solving took
+    #[arg(long)]
+    pub timings: bool,
+}

@@ -1,0 +1,17 @@
+//! A document as one self-contained page.
+
+use std::io::{self, Write};
+
+use askama::Template;
+
+use super::{Block, Document};
+
+#[derive(Template)]
+#[template(path = "page.html")]
+struct Page<'a> {
+    document: &'a Document,
+}
+
+pub fn write(document: &Document, sink: &mut impl Write) -> io::Result<()> {
+    Page { document }.write_into(sink)
+}
