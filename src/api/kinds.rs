@@ -13,6 +13,8 @@ macro_rules! for_each_kind {
             (Namespace, namespaces, "", "Namespace", "namespaces", Cluster, ["v1"]),
             (NodePool, node_pools, "karpenter.sh", "NodePool", "nodepools", Cluster, ["v1"]),
             (NodeClaim, node_claims, "karpenter.sh", "NodeClaim", "nodeclaims", Cluster, ["v1"]),
+            (KarpenterSettings, karpenters, "nodecast", "KarpenterSettings", "karpentersettings", Namespaced, ["v1"]),
+            (Event, events, "", "Event", "events", Namespaced, ["v1"]),
             (Ec2NodeClass, node_classes, "karpenter.k8s.aws", "EC2NodeClass", "ec2nodeclasses", Cluster, ["v1"]),
             (AutoModeClass, auto_mode_classes, "eks.amazonaws.com", "NodeClass", "nodeclasses", Cluster, ["v1"]),
             (NodeOverlay, node_overlays, "karpenter.sh", "NodeOverlay", "nodeoverlays", Cluster, ["v1alpha1"]),
