@@ -5,4 +5,5 @@ mod catalog_billing;
 mod catalog_commands;
 mod catalog_node_class;
 mod input;
+mod live;
 mod support;

@@ -1,5 +1,8 @@
 //! What the integration tests share.
 
+#[allow(dead_code)]
+pub mod control_plane;
+
 use nodecast::input::Objects;
 
 /// The objects in a YAML text, which must be valid.
