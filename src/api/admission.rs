@@ -1,6 +1,6 @@
 //! What the API server consults when a pod is created.
 
-use super::{Labels, ObjectMeta, PreemptionPolicy, ResourceList, Str, Toleration, slim};
+use super::{Labels, ObjectMeta, Operator, PreemptionPolicy, ResourceList, Str, Toleration, slim};
 
 slim! {
     pub struct LimitRange {
@@ -20,6 +20,27 @@ slim! {
         pub default: ResourceList,
         pub default_request: ResourceList,
         pub max_limit_request_ratio: ResourceList,
+    }
+
+    pub struct ResourceQuota {
+        pub metadata: ObjectMeta,
+        pub spec: ResourceQuotaSpec,
+    }
+
+    pub struct ResourceQuotaSpec {
+        pub hard: ResourceList,
+        pub scopes: Vec<Str>,
+        pub scope_selector: ScopeSelector,
+    }
+
+    pub struct ScopeSelector {
+        pub match_expressions: Vec<ScopeExpression>,
+    }
+
+    pub struct ScopeExpression {
+        pub scope_name: Str,
+        pub operator: Operator,
+        pub values: Vec<Str>,
     }
 
     pub struct PriorityClass {

@@ -32,6 +32,8 @@ macro_rules! inherit {
 inherit! {
     NodePool, NodeClaim, PodDisruptionBudget, PodUnavailableBudget, Job, CronJob => [status];
     Deployment, ReplicaSet, StatefulSet, ReplicationController, AdvancedStatefulSet, CloneSet => [spec.replicas];
+    AdvancedCronJob, BroadcastJob, PersistentPodState => [status];
+    UnitedDeployment, ArgoRollout, Prometheus, Alertmanager => [spec.replicas];
     Node => [status, spec.provider_id];
     PersistentVolume => [status, spec.claim_ref];
     PersistentVolumeClaim => [status, spec.volume_name, spec.storage_class_name];

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::{foreign, lenient, snapshot, validate};
+use super::{custom::Candidate, foreign, lenient, snapshot, validate};
 use crate::{Error, Result, api::*};
 
 /// What one stretch of a file holds.
@@ -14,12 +14,15 @@ use crate::{Error, Result, api::*};
 pub(super) struct Batch {
     pub objects: Vec<Object>,
     pub notes: Vec<Note>,
+    /// Each with the warning that applies unless a Config names its kind.
+    pub candidates: Vec<(Candidate, Option<Note>)>,
     pub recorded_at: Option<Timestamp>,
     /// Whether anything in it was Kubernetes', be it only an empty list or an ignored kind.
     pub has_documents: bool,
 }
 
 /// A warning. Those with the same remark are reported as one.
+#[derive(Debug)]
 pub(super) struct Note {
     pub place: String,
     pub remark: String,
@@ -123,7 +126,11 @@ impl Decoder<'_> {
         batch.has_documents = true;
         let Some(kind) = meta.known() else {
             let remark = foreign::judge(&meta).map_err(|invalid| self.invalid(&document, &meta, invalid))?;
-            batch.notes.extend(remark.map(|remark| self.note(&document, &meta, remark)));
+            let note = remark.map(|remark| self.note(&document, &meta, remark));
+            match Candidate::new(document, meta, self.file, self.namespace) {
+                Some(candidate) => batch.candidates.push((candidate, note)),
+                None => batch.notes.extend(note),
+            }
             return Ok(());
         };
         if let Value::Object(fields) = &mut document {

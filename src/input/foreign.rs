@@ -20,7 +20,7 @@ const INERT_GROUPS: &[&str] = &[
 #[rustfmt::skip]
 const INERT_KINDS: &[(&str, &[&str])] = &[
     ("", &[
-        "APIGroup", "APIVersions", "Binding", "ComponentStatus", "ConfigMap", "Endpoints", "Event", "PodTemplate",
+        "APIGroup", "APIVersions", "Binding", "ComponentStatus", "ConfigMap", "Endpoints", "Event",
         "Secret", "Service", "ServiceAccount",
     ]),
     

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::{
     Objects, compression,
+    custom::Candidate,
     decode::{Batch, Decoder, Note},
     json, source, yaml,
 };
@@ -23,6 +24,7 @@ pub struct Loader {
     /// Each remark, with where it first applied and how often it did.
     notes: IndexMap<String, (String, usize)>,
     generated_names: u64,
+    candidates: Vec<(Candidate, Option<Note>)>,
 }
 
 impl Loader {
@@ -33,7 +35,13 @@ impl Loader {
 
     /// Starts from objects that were read before.
     pub fn onto(objects: Objects, default_namespace: &str) -> Self {
-        Self { objects, namespace: default_namespace.into(), notes: IndexMap::default(), generated_names: 0 }
+        Self {
+            objects,
+            namespace: default_namespace.into(),
+            notes: IndexMap::default(),
+            generated_names: 0,
+            candidates: Vec::new(),
+        }
     }
 
     /// Reads a file, a folder, or standard input for `-`. If that fails, nothing of it is applied.
@@ -60,6 +68,11 @@ impl Loader {
 
     /// Everything that was read.
     pub fn finish(mut self) -> Result<Objects> {
+        for (candidate, note) in std::mem::take(&mut self.candidates) {
+            if let (false, Some(note)) = (candidate.apply_to(&mut self.objects)?, note) {
+                self.note(note);
+            }
+        }
         for (remark, (place, count)) in self.notes {
             let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
             self.objects.warnings.push(format!("{place}{others}: {remark}"));
@@ -75,6 +88,7 @@ impl Loader {
                 is_blank &= !batch.has_documents;
                 self.objects.recorded_at = batch.recorded_at.or(self.objects.recorded_at);
                 batch.notes.into_iter().for_each(|note| self.note(note));
+                self.candidates.extend(batch.candidates);
                 for mut object in batch.objects {
                     self.generate_name(&mut object);
                     self.objects.apply(object, file.clone());

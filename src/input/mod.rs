@@ -1,6 +1,7 @@
 //! Files, snapshots and the live cluster become one set of objects, each remembering where it came from.
 
 mod compression;
+mod custom;
 mod decode;
 mod foreign;
 mod json;

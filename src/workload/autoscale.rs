@@ -1,78 +1,73 @@
-//! The replica counts that autoscalers allow.
+//! The replica counts that HorizontalPodAutoscalers and KEDA's ScaledObjects allow.
 
-use super::{expand::listing, sources::Origin};
+use super::{expand::within_limit, keys, notices::listing, sources::Origin, targets::Targets};
 use crate::{
-    IndexMap, Result,
-    api::{OwnerReference, TargetRef, group_of},
+    Result,
+    api::{OwnerReference, TargetRef},
     input::Objects,
     settings::Scale,
 };
 
-struct Bounds<'a> {
-    origin: Origin<'a>,
-    group: &'a str,
+struct Bounds {
     min: u32,
     max: u32,
     max_field: &'static str,
-    /// Whether it leaves a target of no replicas alone.
+    /// Whether a target of no replicas is left alone.
     stops_at_zero: bool,
-    used: bool,
 }
 
-/// Autoscalers by the namespace, kind and name of their target.
 pub struct Autoscalers<'a> {
-    bounds: IndexMap<(&'a str, &'a str, &'a str), Bounds<'a>>,
+    bounds: Targets<'a, Bounds>,
     scale: Scale,
     assumed: Vec<String>,
 }
 
 impl<'a> Autoscalers<'a> {
     pub fn new(objects: &'a Objects, scale: Scale) -> Result<Self> {
-        let mut all = Self { bounds: IndexMap::default(), scale, assumed: Vec::new() };
+        let mut all = Self { bounds: Targets::new(), scale, assumed: Vec::new() };
         for entry in objects.autoscalers.entries() {
             let spec = &entry.object.spec;
-            let range = (spec.min_replicas.unwrap_or(1), spec.max_replicas);
-            all.add(Origin::of(entry), &spec.scale_target_ref, range, "spec.maxReplicas", true)?;
+            let (min, max) = (spec.min_replicas.unwrap_or(1), spec.max_replicas);
+            let bounds = Bounds { min, max, max_field: "spec.maxReplicas", stops_at_zero: min > 0 };
+            all.add(Origin::of(entry), &spec.scale_target_ref, bounds)?;
+        }
+        // These come last, so that each overrides the HorizontalPodAutoscaler that KEDA makes for it.
+        for entry in objects.scaled_objects.entries() {
+            let spec = &entry.object.spec;
+            let paused =
+                entry.object.metadata.annotations.text(keys::PAUSED_REPLICAS).and_then(|text| text.parse().ok());
+            let (min, max) =
+                (paused.or(spec.min_replica_count).unwrap_or(0), paused.or(spec.max_replica_count).unwrap_or(100));
+            let bounds = Bounds { min, max, max_field: "spec.maxReplicaCount", stops_at_zero: false };
+            all.add(Origin::of(entry), &spec.scale_target_ref, bounds)?;
         }
         Ok(all)
     }
 
-    fn add(
-        &mut self,
-        origin: Origin<'a>,
-        target: &'a TargetRef,
-        (min, max): (u32, u32),
-        max_field: &'static str,
-        stops_at_zero: bool,
-    ) -> Result<()> {
-        if max < min {
-            return Err(origin.invalid(max_field, format!("{max} is below the minimum of {min}")));
+    fn add(&mut self, origin: Origin<'a>, target: &'a TargetRef, bounds: Bounds) -> Result<()> {
+        if bounds.max < bounds.min {
+            return Err(origin.invalid(bounds.max_field, format!("must be at least the minimum of {}", bounds.min)));
         }
-        let kind = if target.kind.is_empty() { "Deployment" } else { &target.kind };
-        let bounds =
-            Bounds { origin, group: group_of(&target.api_version), min, max, max_field, stops_at_zero, used: false };
-        self.bounds.insert((&origin.metadata.namespace, kind, &target.name), bounds);
+        self.bounds.insert(origin, target, bounds);
         Ok(())
     }
 
     /// The replicas of a workload that stands at `current`.
     pub fn replicas(&mut self, namespace: &str, workload: &OwnerReference, current: u32) -> Result<u32> {
-        let key = (namespace, workload.kind.as_str(), workload.name.as_str());
-        let Some(bounds) = self.bounds.get_mut(&Target(key)) else { return Ok(current) };
-        if !bounds.group.is_empty() && bounds.group != workload.group() {
+        let Some((origin, &Bounds { min, max, max_field, stops_at_zero })) = self.bounds.get(workload, namespace)
+        else {
             return Ok(current);
-        }
-        bounds.used = true;
+        };
         let replicas = match self.scale {
-            _ if current == 0 && bounds.stops_at_zero && bounds.min > 0 => 0,
-            Scale::Minimum => bounds.min,
-            Scale::Current => current.clamp(bounds.min, bounds.max),
-            Scale::Maximum => bounds.max,
+            _ if current == 0 && stops_at_zero => 0,
+            Scale::Minimum => min,
+            Scale::Current => current.clamp(min, max),
+            Scale::Maximum => max,
         };
         if replicas > current {
-            super::expand::within_limit(replicas.into(), bounds.origin, bounds.max_field)?;
+            within_limit(replicas.into(), origin, max_field)?;
         }
-        self.assumed.push(format!("{replicas} of {}/{namespace}/{} ({} to {})", key.1, key.2, bounds.min, bounds.max));
+        self.assumed.push(format!("{replicas} of {}/{namespace}/{} ({min} to {max})", workload.kind, workload.name));
         Ok(replicas)
     }
 
@@ -82,18 +77,6 @@ impl<'a> Autoscalers<'a> {
             let assumed = listing(&self.assumed);
             warnings.push(format!("autoscaled replicas are assumed, and --scale picks others: {assumed}"));
         }
-        for ((_, kind, name), bounds) in self.bounds.iter().filter(|(_, bounds)| !bounds.used) {
-            warnings.push(format!("{} scales {kind} {name}, which is not a workload in the input", bounds.origin.id()));
-        }
-    }
-}
-
-/// A key whose text need not live as long as the map's.
-#[derive(Hash)]
-struct Target<'a>((&'a str, &'a str, &'a str));
-
-impl indexmap::Equivalent<(&str, &str, &str)> for Target<'_> {
-    fn equivalent(&self, key: &(&str, &str, &str)) -> bool {
-        self.0 == *key
+        warnings.extend(self.bounds.unused());
     }
 }

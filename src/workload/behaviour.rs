@@ -1,7 +1,12 @@
 //! How a controller acts over time, with its kind's defaults filled in.
 
-use super::sources::Style;
-use crate::api::{IntOrString, PodManagementPolicy, Retention, Rounding, UpdateStrategy, WorkloadSpec};
+use std::fmt;
+
+use super::sources::{Origin, Style};
+use crate::{
+    Result,
+    api::{IntOrString, PodManagementPolicy, Retention, Rounding, UpdateStrategy, WorkloadSpec},
+};
 
 /// How a controller acts over time.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -145,4 +150,12 @@ impl Behaviour {
             },
         }
     }
+}
+
+/// Fails unless `amount` is a count or a percentage.
+pub(super) fn check_share(amount: &Option<IntOrString>, origin: Origin, field: fmt::Arguments) -> Result<()> {
+    if amount.as_ref().is_some_and(|amount| amount.scaled(100, Rounding::Up).is_none_or(|count| count < 0)) {
+        return Err(origin.invalid(field.to_string(), "must be a count or a percentage"));
+    }
+    Ok(())
 }

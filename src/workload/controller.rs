@@ -8,16 +8,22 @@ use jiff::Timestamp;
 use super::{
     Behaviour, Owner, Refusal, Replica, Role,
     admission::Admission,
+    census::Family,
     claims, keys,
-    mould::Mould,
+    mould::{Mould, claim_name},
     ordinals::{Ordinals, ordinal_of},
+    pins::Pins,
     revision::Revision,
     scale_in,
+    sibling::Sibling,
     sources::{Style, Workload},
+    spread::{Seats, Spread},
+    targets::Steering,
+    united::Part,
 };
 use crate::{
     HashMap, HashSet,
-    api::{ClaimTemplate, OwnerReference, PersistentVolumeClaim, Pod, PodTemplateSpec, Str},
+    api::{ClaimTemplate, Labels, OwnerReference, PersistentVolumeClaim, Pod, PodTemplateSpec, Str},
 };
 
 /// What keeps the pods of one template at their number. Its template is admitted once, however often it is scaled.
@@ -36,7 +42,13 @@ pub struct Controller {
     pub(super) claim_templates: Vec<ClaimTemplate>,
     pub(super) revision: Revision,
     pub(super) admission: Arc<Admission>,
-    pub(super) mould: OnceLock<Mould>,
+    pub(super) sibling: Option<Sibling>,
+    pub(super) spread: Option<Spread>,
+    pub(super) pins: Option<Box<Pins>>,
+    /// For the pods of no subset, then for those of each subset of `spread`.
+    pub(super) moulds: Box<[OnceLock<Mould>]>,
+    part: Option<Part>,
+    pods_to_delete: Vec<Str>,
 }
 
 /// One of a controller's pods.
@@ -48,14 +60,16 @@ pub struct Member {
     pub outdated: bool,
 }
 
-/// The names that a cluster has already given out.
-pub trait InUse {
+/// What a controller asks of the cluster around it.
+pub trait ClusterView {
     /// Whether a pod of that name exists.
     fn has_pod(&self, namespace: &str, name: &str) -> bool;
     /// Whether a claim of that name exists.
     fn has_claim(&self, namespace: &str, name: &str) -> bool;
-    /// The ids of a CloneSet's claims that no pod uses, which new pods take over if claims are reused.
-    fn spare_ids(&self, _namespace: &str, _clone_set: &str) -> Vec<Str> {
+    /// The labels of a node.
+    fn node_labels(&self, name: &str) -> Option<&Labels>;
+    /// The ids of a CloneSet's claims. If claims are reused, new pods take over those that no pod has.
+    fn claim_ids(&self, _namespace: &str, _clone_set: &str) -> Vec<Str> {
         Vec::new()
     }
 }
@@ -90,8 +104,26 @@ impl Change {
 }
 
 impl Controller {
-    pub(super) fn new(workload: &Workload, replicas: u32, members: &[Member], admission: &Arc<Admission>) -> Self {
-        let spec = &*workload.spec;
+    pub(super) fn new(
+        workload: &Workload,
+        replicas: u32,
+        family: &Family,
+        steering: Steering,
+        admission: &Arc<Admission>,
+    ) -> Self {
+        let (spec, members) = (&*workload.spec, &family.members);
+        let style = match workload.style.clone() {
+            Style::Job(progress) => Style::Job(progress.after(family.succeeded)),
+            style => style,
+        };
+        let behaviour = Behaviour::new(&style, spec);
+        // Where pods differ from the template for a reason of their own, a difference says nothing about webhooks.
+        let uniform = steering.spread.is_none() && !workload.is_daemon() && behaviour.rollout.held(replicas) == 0;
+        let sibling = family.sibling.map(|(at, template)| {
+            let pod = members[at].pod.clone();
+            let sized = uniform || steering.resized || pod.metadata.annotations.contains_key(keys::RESIZED);
+            Sibling { pod, template: template.spec.clone(), sized, placed: uniform && steering.pins.is_none() }
+        });
         let owner = workload.parent.clone().unwrap_or_else(|| {
             let scalable = !matches!(workload.style, Style::Job(_) | Style::Daemon { .. });
             let named = Owner::named(&workload.reference, workload.namespace());
@@ -107,15 +139,20 @@ impl Controller {
         Self {
             owner,
             replicas,
-            behaviour: Behaviour::new(&workload.style, spec),
-            style: workload.style.clone(),
+            behaviour,
+            style,
             references: Arc::new([workload.reference.clone()]),
             created: workload.origin.metadata.creation_timestamp,
             template: spec.template.clone(),
             claim_templates: spec.volume_claim_templates.iter().map(claim_template).collect(),
             revision: current.map_or(Revision::Digest, |member| Revision::Sibling(member.pod.metadata.labels.clone())),
             admission: admission.clone(),
-            mould: OnceLock::new(),
+            sibling,
+            moulds: (0..=steering.spread.as_ref().map_or(0, Spread::subsets)).map(|_| OnceLock::new()).collect(),
+            spread: steering.spread,
+            pins: steering.pins,
+            part: workload.part.clone(),
+            pods_to_delete: spec.scale_strategy.as_ref().map(|set| set.pods_to_delete.clone()).unwrap_or_default(),
         }
     }
 
@@ -129,48 +166,66 @@ impl Controller {
         if let Style::Ordinals(_) = self.style { Role::Stateful } else { Role::Replaceable }
     }
 
+    /// Its replicas when its owner is scaled to `replicas`.
+    pub fn share_of(&self, replicas: u32) -> u32 {
+        self.part.as_ref().map_or(replicas, |part| part.of(replicas))
+    }
+
+    /// Notes where a pod runs, if a PersistentPodState pins its successors there.
+    pub fn remember(&mut self, pod: &Pod, cluster: &impl ClusterView) {
+        if let Some(pins) = &mut self.pins {
+            pins.record(pod, cluster);
+        }
+    }
+
     /// What it takes to get from `members` to `replicas` pods of the current template, as far as the rollout goes.
-    pub fn reconcile(&self, replicas: u32, members: &[Member], cluster: &impl InUse) -> Change {
+    pub fn reconcile(&self, replicas: u32, members: &[Member], cluster: &impl ClusterView) -> Change {
         match &self.style {
             Style::Ordinals(ordinals) => self.reconcile_ordinals(ordinals, replicas, members, cluster),
             _ => self.reconcile_count(replicas, members, cluster),
         }
     }
 
-    fn reconcile_count(&self, replicas: u32, members: &[Member], cluster: &impl InUse) -> Change {
+    fn reconcile_count(&self, replicas: u32, members: &[Member], cluster: &impl ClusterView) -> Change {
         let wanted = replicas as usize;
         let mut change = Change::default();
         // A terminating pod is replaced at once.
         let live = (0..members.len()).filter(|&at| !members[at].pod.metadata.is_deleting());
-        let (mut outdated, mut kept): (Vec<_>, Vec<_>) = live.partition(|&at| members[at].outdated);
+        let (doomed, live): (Vec<_>, Vec<_>) =
+            live.partition(|&at| self.pods_to_delete.contains(&members[at].pod.metadata.name));
+        let (mut outdated, mut kept): (Vec<_>, Vec<_>) = live.into_iter().partition(|&at| members[at].outdated);
+        change.delete = doomed;
         if !outdated.is_empty() {
-            scale_in::sort(&mut outdated, members);
+            scale_in::sort(&mut outdated, members, |_| None);
             let held = self.behaviour.rollout.held(replicas) as usize;
             kept.extend(outdated.drain(outdated.len().saturating_sub(held)..));
-            change.delete = outdated;
+            change.delete.append(&mut outdated);
+        }
+        let mut seats = self.spread.as_ref().map(|spread| spread.seats(replicas));
+        if let Some(seats) = &mut seats {
+            kept.iter().for_each(|&at| seats.seat(at, &members[at].pod, cluster));
         }
         if kept.len() > wanted {
-            scale_in::sort(&mut kept, members);
+            scale_in::sort(&mut kept, members, |at| seats.as_ref().map(|seats| seats.deletion_cost(at)));
             change.delete.extend(kept.drain(..kept.len() - wanted));
         }
         if kept.len() < wanted {
             change.create.reserve(wanted - kept.len());
             for (name, id) in self.free_names(cluster).take(wanted - kept.len()) {
-                change.add(self.stamp(name, &id, cluster));
+                change.add(self.stamp(name, &id, seats.as_mut().and_then(Seats::take), cluster));
             }
         }
         change
     }
 
     /// The names that new pods take, with their ids: first those of spare claims, then numbers from 0.
-    fn free_names(&self, cluster: &impl InUse) -> impl Iterator<Item = (Str, Str)> {
+    fn free_names(&self, cluster: &impl ClusterView) -> impl Iterator<Item = (Str, Str)> {
         let namespace = &self.owner.namespace;
         let reuses = matches!(self.style, Style::Clones { reuses_claims: true }) && !self.claim_templates.is_empty();
-        let spare = if reuses { cluster.spare_ids(namespace, self.name()) } else { Vec::new() };
+        let spare = if reuses { cluster.claim_ids(namespace, self.name()) } else { Vec::new() };
         let named = |id: Str| (self.pod_name(&id), id);
         let unclaimed = move |(name, _): &(Str, Str)| {
-            let claim = |template: &ClaimTemplate| format!("{}-{name}", template.metadata.name);
-            !self.claim_templates.iter().any(|template| cluster.has_claim(namespace, &claim(template)))
+            !self.claim_templates.iter().any(|template| cluster.has_claim(namespace, &claim_name(template, name)))
         };
         let fresh = (0u64..).map(move |number| named(number.to_compact_string())).filter(unclaimed);
         spare.into_iter().map(named).chain(fresh).filter(move |(name, _)| !cluster.has_pod(namespace, name))
@@ -181,7 +236,7 @@ impl Controller {
         ordinals: &Ordinals,
         replicas: u32,
         members: &[Member],
-        cluster: &impl InUse,
+        cluster: &impl ClusterView,
     ) -> Change {
         let ordinal = |at: usize| ordinal_of(&members[at].pod.metadata.name, self.name());
         let mut present: HashMap<u64, usize> = (0..members.len()).filter_map(|at| Some((ordinal(at)?, at))).collect();
@@ -205,16 +260,12 @@ impl Controller {
             change.add(if member.is_none() && cluster.has_pod(&self.owner.namespace, &name) {
                 Err(self.refusal(&name, "another pod has this name".into()))
             } else {
-                self.stamp(name, &id, cluster)
+                let subset = self.spread.as_ref().and_then(|spread| spread.subset_of_ordinal(ordinal, replicas));
+                self.stamp(name, &id, subset, cluster)
             });
         }
         change.delete = present.into_values().chain(replaced).collect();
         change.delete.sort_by_cached_key(|&at| std::cmp::Reverse((ordinal(at), at)));
         change
     }
-}
-
-/// Whether a pod is a daemon's whatever its owner, by the annotation that the cluster autoscaler introduced.
-pub(super) fn is_marked_daemon(pod: &Pod) -> bool {
-    pod.metadata.annotations.text(keys::DAEMON_POD) == Some("true")
 }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Result,
-    api::{AccessMode, Effect, Operator, Pod, PodSpec, Quantity, Toleration, keys},
+    api::{AccessMode, Effect, Operator, Pod, PodSpec, Quantity, ResourceList, Toleration, VolumeBindingMode, keys},
     input::Objects,
 };
 
@@ -36,7 +36,7 @@ pub fn build(
 ) -> Result<(Daemon, Vec<usize>)> {
     check_claims(workload, controller, objects, warnings)?;
     let native = matches!(workload.style, Style::Daemon { native: true });
-    let mould = controller.mould();
+    let mould = controller.mould(None);
     let runs = mould.is_ok() && !(native && is_placeholder(&controller.template.spec));
     let mut draft = mould.clone().unwrap_or_else(|_| unadmitted(controller));
     let volumes = controller.other_volumes(&draft.spec.volumes).collect();
@@ -116,8 +116,11 @@ fn rolled_out(workload: &Workload, controller: &Controller, members: &[Member], 
 
 /// Whether the template asks for more than a pod has, as it does in the middle of a rollout.
 fn has_grown(controller: &Controller, pod: &Pod) -> bool {
+    if controller.sibling.as_ref().is_some_and(|sibling| sibling.sized) {
+        return false;
+    }
     controller.template.spec.containers.iter().any(|wanted| {
-        let asks_more = |has: &crate::api::ResourceList| {
+        let asks_more = |has: &ResourceList| {
             wanted.resources.requests.iter().any(|(resource, amount)| *amount > has.amount(resource))
         };
         pod.spec.containers.iter().any(|has| has.name == wanted.name && asks_more(&has.resources.requests))
@@ -149,16 +152,12 @@ fn check_claims(
         {
             return invalid("spec.accessModes", "a surge pod cannot share a ReadWriteOncePod claim");
         }
-        let pod = controller.mould().as_ref().map_or(&controller.template.spec, |draft| &draft.spec);
-        let containers = pod.containers.iter().chain(&pod.init_containers);
-        if !containers
-            .flat_map(|each| each.volume_mounts.iter().chain(&each.volume_devices))
-            .any(|used| used.name == *name)
-        {
+        let pod = controller.mould(None).as_ref().map_or(&controller.template.spec, |draft| &draft.spec);
+        if !pod.all_containers().any(|container| container.mounts(name)) {
             warnings.push(format!("{}: no container mounts {name}, which still takes an attach slot", origin.id()));
         }
         let class = spec.storage_class_name.as_ref().and_then(|class| objects.storage_classes.get("", class));
-        if class.is_some_and(|class| class.volume_binding_mode == crate::api::VolumeBindingMode::Immediate) {
+        if class.is_some_and(|class| class.volume_binding_mode == VolumeBindingMode::Immediate) {
             warnings.push(format!(
                 "{}: the class of {name} binds at once, perhaps in another zone than the node",
                 origin.id()

@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use super::Controller;
+use super::{Controller, Quotas};
 use crate::api::{ClaimTemplate, IntOrString, PersistentVolumeClaim, Pod, PodSpec, Str};
 
 /// Every pod that exists or is about to, once the controllers have caught up with their specs.
@@ -18,6 +18,8 @@ pub struct Demand {
     pub removed: Vec<Replica>,
     /// What keeps the other pods at their number, for those who scale workloads afterwards.
     pub controllers: Vec<Controller>,
+    /// The ResourceQuotas, charged with these pods and claims.
+    pub quotas: Quotas,
     /// The pods that admission turns away.
     pub refused: Vec<Refusal>,
     /// The class of a claim that names none.
@@ -61,6 +63,13 @@ pub struct Replica {
     /// The claims that are deleted with this pod, so that its successor gets fresh ones. Generic ephemeral volumes
     /// always are, and are not listed.
     pub disposable_claims: Box<[Str]>,
+}
+
+impl Replica {
+    /// A pod whose successor is like it, and takes over its claims.
+    pub fn new(pod: Arc<Pod>, owner: Option<Arc<Owner>>, role: Role) -> Self {
+        Self { pod, owner, role, successor: None, disposable_claims: Box::default() }
+    }
 }
 
 /// What becomes of a pod when its node goes.

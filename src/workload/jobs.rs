@@ -1,16 +1,22 @@
-//! Jobs, and the runs of CronJobs.
+//! Jobs, the runs of both kinds of CronJob, and BroadcastJobs.
 
 use std::borrow::Cow;
 
+use itertools::Itertools;
+
 use super::{
     Completions,
-    expand::listing,
+    admission::{Draft, default_requests},
     keys,
+    notices::listing,
     sources::{Origin, Style, Workload},
 };
 use crate::{
     HashSet,
-    api::{CompletionMode, CronJobStatus, JobSpec, JobStatus, PodTemplateSpec, WorkloadSpec},
+    api::{
+        AdvancedCronJob, BroadcastJobSpec, CompletionMode, CronJob, CronJobStatus, JobSpec, JobStatus, PodTemplateSpec,
+        WorkloadSpec,
+    },
     input::Objects,
     settings::Scale,
 };
@@ -22,11 +28,16 @@ pub struct Progress {
     completions: Option<u32>,
     /// Suspended, finished or not due.
     idle: bool,
-    pub succeeded: u32,
+    succeeded: u32,
     pub indexed: bool,
 }
 
 impl Progress {
+    /// The progress once at least `succeeded` pods have.
+    pub fn after(self, succeeded: u32) -> Self {
+        Self { succeeded: self.succeeded.max(succeeded), ..self }
+    }
+
     pub fn left(&self) -> Completions {
         let remaining = self.completions.map(|all| all.saturating_sub(self.succeeded));
         Completions { parallelism: self.parallelism, remaining }
@@ -68,19 +79,18 @@ fn is_finished(status: &JobStatus) -> bool {
 pub fn collect<'a>(objects: &'a Objects, scale: Scale, all: &mut Vec<Workload<'a>>, warnings: &mut Vec<String>) {
     let mut running = HashSet::default();
     for entry in objects.jobs.entries() {
-        // An apply leaves the status alone.
-        let stored = entry.original.as_ref().filter(|_| entry.object.status == JobStatus::default());
-        let status = &stored.unwrap_or(&entry.object).status;
+        let status = &entry.object.status;
         let mut workload = job(Origin::of(entry), &entry.object.spec, status.succeeded, is_finished(status));
         workload.previous = entry.original.as_ref().map(|original| Cow::Borrowed(&original.spec.template));
         if let Some(parent) = entry.object.metadata.owner().filter(|_| !is_finished(status)) {
             running.insert((parent.kind.as_str(), workload.namespace(), &parent.name));
         }
-        all.push(workload);
+        all.push(workload.under_its_owner());
     }
 
     let (mut counted, mut left_out) = (Vec::new(), Vec::new());
-    let mut run = |origin: Origin<'a>, spec: &JobSpec, applied: bool, suspended: bool| {
+    let mut run = |origin: Origin<'a>, spec: &JobSpec, status: &CronJobStatus, suspended: bool| {
+        let applied = !origin.metadata.uid.is_empty() || status.last_schedule_time.is_some();
         let waiting =
             !suspended && !running.contains(&(origin.kind.name, &origin.metadata.namespace, &origin.metadata.name));
         let due = scale == Scale::Maximum || (scale == Scale::Current && !applied);
@@ -90,9 +100,21 @@ pub fn collect<'a>(objects: &'a Objects, scale: Scale, all: &mut Vec<Workload<'a
         all.push(job(origin, spec, 0, !(waiting && due)));
     };
     for entry in objects.cron_jobs.entries() {
-        let first = entry.original.as_ref().unwrap_or(&entry.object);
-        let applied = !first.metadata.uid.is_empty() || first.status != CronJobStatus::default();
-        run(Origin::of(entry), &entry.object.spec.job_template.spec, applied, entry.object.spec.suspend);
+        let CronJob { spec, status, .. } = &*entry.object;
+        run(Origin::of(entry), &spec.job_template.spec, status, spec.suspend);
+    }
+    for entry in objects.advanced_cron_jobs.entries() {
+        let AdvancedCronJob { spec, status, .. } = &*entry.object;
+        if let Some(template) = &spec.template.job_template {
+            run(Origin::of(entry), &template.spec, status, spec.paused);
+        } else if let Some(template) = spec.template.broadcast_job_template.as_ref().filter(|_| !spec.paused) {
+            warnings.extend(broadcast(Origin::of(entry), &template.spec));
+        }
+    }
+    for entry in objects.broadcast_jobs.entries() {
+        if !matches!(entry.object.status.phase.as_str(), "completed" | "failed") {
+            warnings.extend(broadcast(Origin::of(entry), &entry.object.spec));
+        }
     }
     if !counted.is_empty() {
         warnings.push(format!("assumed one run, all at the same time, of {}", listing(&counted)));
@@ -100,4 +122,17 @@ pub fn collect<'a>(objects: &'a Objects, scale: Scale, all: &mut Vec<Workload<'a
     if !left_out.is_empty() {
         warnings.push(format!("assumed no new run of {}; --scale maximum counts one", listing(&left_out)));
     }
+}
+
+/// What a BroadcastJob would take. Its pods hold room while they run, but no node is sized for them.
+fn broadcast(origin: Origin, spec: &BroadcastJobSpec) -> Option<String> {
+    let mut draft = Draft::of(&spec.template.metadata, &spec.template.spec);
+    default_requests(&mut draft);
+    let requests = draft.spec.requests();
+    let size =
+        requests.iter().map(|(resource, amount)| format!(" and {} {resource}", amount.display(resource))).join("");
+    let nodes = if spec.completion_policy.kind == "Never" { "each node, future ones too" } else { "each node" };
+    (!spec.paused).then(|| {
+        format!("{} takes a pod slot{size} on {nodes}, until its pod ends; no room is kept for that", origin.id())
+    })
 }

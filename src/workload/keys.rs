@@ -22,3 +22,12 @@ pub const SIDECAR_CANARY: &str = "apps.kruise.io/sidecarset-canary";
 pub const SIDECAR_BASE: &str = "apps.kruise.io/sidecarset-base";
 pub const SIDECAR_SET_NAME: &str = "kruise.io/sidecarset-name";
 pub const SIDECAR_VERSION: &str = "apps.kruise.io/sidecarset-custom-version";
+pub const SUBSET_NAME: &str = "apps.kruise.io/subset-name";
+pub const MATCHED_SPREAD: &str = "apps.kruise.io/matched-workloadspread";
+pub const AUTO_PIN: &str = "kruise.io/auto-generate-persistent-pod-state";
+pub const REQUIRED_PINS: &str = "kruise.io/required-persistent-topology";
+pub const PREFERRED_PINS: &str = "kruise.io/preferred-persistent-topology";
+
+pub const PAUSED_REPLICAS: &str = "autoscaling.keda.sh/paused-replicas";
+pub const RESIZED: &str = "vpaUpdates";
+pub const FARGATE_PROFILE: &str = "eks.amazonaws.com/fargate-profile";

@@ -4,6 +4,7 @@ use super::{
     keys,
     ordinals::ordinal_of,
     sources::{Style, Workload},
+    targets::{Key, key},
 };
 use crate::{
     HashMap,
@@ -11,15 +12,8 @@ use crate::{
     input::Objects,
 };
 
-/// Group, kind, namespace and name. UIDs are left out, as hand-written files lack them or get them wrong.
-type Key<'a> = (&'a str, &'a str, &'a str, &'a str);
-
 /// Namespace, key and value.
 type Label<'a> = (&'a str, &'a str, &'a str);
-
-fn key<'a>(reference: &'a OwnerReference, namespace: &'a str) -> Key<'a> {
-    (reference.group(), &reference.kind, namespace, &reference.name)
-}
 
 /// Where a pod belongs.
 #[derive(Clone, Copy)]

@@ -10,16 +10,16 @@ use crate::api::{Affinity, Labels, PodTemplateSpec, Str};
 
 /// Whether pods of `old` have to be replaced to reach `new`. An update in place can change images and metadata.
 pub fn differs(old: &PodTemplateSpec, new: &PodTemplateSpec, in_place: bool) -> bool {
-    // A template without containers is a stub, which says nothing about its pods.
-    old != new && !old.spec.containers.is_empty() && essence(old, in_place) != essence(new, in_place)
+    essence(old, in_place) != essence(new, in_place)
 }
 
 /// The template without what controllers add and the API server defaults, so that a manifest equals its stored form.
 fn essence(template: &PodTemplateSpec, in_place: bool) -> PodTemplateSpec {
     let mut essence = PodTemplateSpec { spec: template.spec.clone(), ..PodTemplateSpec::default() };
     if !in_place {
-        let added = [[keys::TEMPLATE_HASH, keys::ROLLOUT_HASH], keys::JOB_NAMES, keys::JOB_UIDS];
-        essence.metadata.labels = template.metadata.labels.filtered(|key| !added.as_flattened().contains(&key));
+        let added =
+            [&[keys::TEMPLATE_HASH, keys::ROLLOUT_HASH, keys::REVISION_HASH][..], &keys::JOB_NAMES, &keys::JOB_UIDS];
+        essence.metadata.labels = template.metadata.labels.filtered(|key| !added.iter().any(|set| set.contains(&key)));
         essence.metadata.annotations = template.metadata.annotations.clone();
     }
     let spec = Arc::make_mut(&mut essence.spec);

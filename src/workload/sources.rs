@@ -1,12 +1,12 @@
-//! Every workload kind, brought to one shape.
+//! The one shape that every workload kind is brought to.
 
 use std::{borrow::Cow, sync::Arc};
 
-use super::{Owner, jobs, jobs::Progress, keys, ordinals::Ordinals};
+use super::{Owner, jobs::Progress, keys, ordinals::Ordinals, united::Part};
 use crate::{
-    Error, Result, Settings,
-    api::{Kind, LabelSelector, ObjectMeta, OwnerReference, PodTemplateSpec, Resource, Str, WorkloadSpec},
-    input::{Entry, Objects},
+    Error, Result,
+    api::{Kind, ObjectMeta, OwnerReference, PodTemplateSpec, Resource, Str, WorkloadSpec},
+    input::Entry,
 };
 
 /// How a workload names and replaces its pods.
@@ -43,6 +43,10 @@ impl<'a> Origin<'a> {
         format!("{}/{}", self.kind.name, self.metadata.path())
     }
 
+    pub fn reference(&self) -> OwnerReference {
+        reference(self.kind, self.metadata.name.clone(), self.metadata.uid.clone())
+    }
+
     pub fn invalid(&self, field: impl Into<String>, problem: impl Into<String>) -> Error {
         Error::Field { file: self.file.into(), object: self.id(), field: field.into(), problem: problem.into() }
     }
@@ -60,20 +64,31 @@ pub struct Workload<'a> {
     pub previous: Option<Cow<'a, PodTemplateSpec>>,
     /// The top workload, where that is another.
     pub parent: Option<Arc<Owner>>,
+    /// Its share of that workload's replicas.
+    pub part: Option<Part>,
 }
 
 impl<'a> Workload<'a> {
     pub fn new(origin: Origin<'a>, style: Style, spec: Cow<'a, WorkloadSpec>) -> Self {
-        let metadata = origin.metadata;
-        let reference = reference(origin.kind, metadata.name.clone(), metadata.uid.clone());
-        let parent = metadata.owner().map(|parent| Arc::new(Owner::named(parent, &metadata.namespace)));
-        Self { origin, reference, style, spec, previous: None, parent }
+        Self { origin, reference: origin.reference(), style, spec, previous: None, parent: None, part: None }
+    }
+
+    /// Makes the object's owner the top workload, as a ReplicaSet's or a Job's is even when it is not in the input.
+    pub fn under_its_owner(self) -> Self {
+        let parent = self.origin.metadata.owner().map(|owner| Arc::new(Owner::named(owner, self.namespace())));
+        Self { parent, ..self }
     }
 
     /// A workload of a kind whose spec is a [`WorkloadSpec`].
     pub fn of<T: Resource>(entry: &'a Entry<T>, style: Style, spec: fn(&T) -> &WorkloadSpec) -> Self {
         let previous = entry.original.as_deref().map(|original| Cow::Borrowed(&spec(original).template));
         Self { previous, ..Self::new(Origin::of(entry), style, Cow::Borrowed(spec(&entry.object))) }
+    }
+
+    /// This workload as one that `parent` no longer wants.
+    pub fn emptied(mut self, parent: &Arc<Owner>) -> Self {
+        self.spec.to_mut().replicas = Some(0);
+        Self { parent: Some(parent.clone()), part: Some(Part::Nothing), ..self }
     }
 
     pub fn namespace(&self) -> &'a Str {
@@ -120,51 +135,6 @@ impl Style {
             spec.scale_strategy.as_ref().map_or((false, false), |set| (set.enable_pvc_reuse, set.disable_pvc_reuse));
         Self::Clones { reuses_claims: enabled || (api_version.ends_with("v1alpha1") && !disabled) }
     }
-}
-
-/// Every workload of the input. A ReplicaSet is one only if no Deployment stands above it.
-pub fn collect<'a>(objects: &'a Objects, settings: &Settings, warnings: &mut Vec<String>) -> Result<Vec<Workload<'a>>> {
-    let mut all = Vec::with_capacity(objects.deployments.len() + objects.stateful_sets.len());
-    for entry in objects.stateful_sets.entries() {
-        let style = Style::stateful(&entry.object.spec, true, Origin::of(entry), "spec")?;
-        all.push(Workload::of(entry, style, |set| &set.spec));
-    }
-    for entry in objects.advanced_stateful_sets.entries() {
-        let style = Style::stateful(&entry.object.spec, false, Origin::of(entry), "spec")?;
-        all.push(Workload::of(entry, style, |set| &set.spec));
-    }
-    for entry in objects.deployments.entries() {
-        all.push(Workload::of(entry, Style::Revisions(keys::TEMPLATE_HASH), |deployment| &deployment.spec));
-    }
-    for entry in objects.replica_sets.entries().filter(|entry| !is_revision(&entry.object.metadata, objects)) {
-        all.push(Workload::of(entry, Style::Replicas, |set| &set.spec));
-    }
-    for entry in objects.replication_controllers.entries() {
-        let given = &entry.object.spec;
-        let selector = Some(LabelSelector { match_labels: given.selector.clone(), ..LabelSelector::default() });
-        let (replicas, template) = (given.replicas, given.template.clone());
-        let spec = WorkloadSpec { replicas, selector, template, ..WorkloadSpec::default() };
-        all.push(Workload::new(Origin::of(entry), Style::Replicas, Cow::Owned(spec)));
-    }
-    for entry in objects.clone_sets.entries() {
-        all.push(Workload::of(entry, Style::clones(&entry.object.spec, &entry.object.api_version), |set| &set.spec));
-    }
-    for entry in objects.daemon_sets.entries() {
-        all.push(Workload::of(entry, Style::Daemon { native: true }, |set| &set.spec));
-    }
-    for entry in objects.advanced_daemon_sets.entries() {
-        all.push(Workload::of(entry, Style::Daemon { native: false }, |set| &set.spec));
-    }
-    jobs::collect(objects, settings.scale, &mut all, warnings);
-    Ok(all)
-}
-
-/// Whether a ReplicaSet is a revision of a workload in the input.
-fn is_revision(set: &ObjectMeta, objects: &Objects) -> bool {
-    set.owner().is_some_and(|owner| match (owner.group(), owner.kind.as_str()) {
-        (keys::APPS, "Deployment") => objects.deployments.get(&set.namespace, &owner.name).is_some(),
-        _ => false,
-    })
 }
 
 impl ObjectMeta {

@@ -7,3 +7,8 @@ mod catalog_node_class;
 mod input;
 mod live;
 mod support;
+mod workload;
+mod workload_admission;
+mod workload_kruise;
+mod workload_real;
+mod workload_support;

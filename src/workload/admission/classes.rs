@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Draft, Verdict};
 use crate::{
-    api::{PriorityClass, RuntimeClass},
+    api::{PodSpec, PriorityClass, RuntimeClass, Str},
     input::{Objects, Table},
 };
 
@@ -28,7 +28,7 @@ impl Classes {
     }
 
     /// A pod of no class keeps an unset priority, which means 0.
-    pub fn set_priority(&self, draft: &mut Draft) -> Verdict {
+    pub fn set_priority(&self, draft: &mut Draft, sibling: Option<&PodSpec>) -> Verdict {
         if draft.spec.priority.is_some() {
             return Ok(());
         }
@@ -39,7 +39,9 @@ impl Classes {
             (None, "") => return Ok(()),
             (None, "system-cluster-critical") => 2_000_000_000,
             (None, "system-node-critical") => 2_000_001_000,
-            (None, _) => return Err(format!("PriorityClass/{name} is not in the input")),
+            (None, _) => (sibling.filter(|sibling| sibling.priority_class_name == name))
+                .map(|sibling| sibling.priority.unwrap_or(0))
+                .ok_or_else(|| format!("PriorityClass/{name} is not in the input"))?,
         };
         let spec = draft.edit();
         spec.priority = Some(priority);
@@ -50,19 +52,23 @@ impl Classes {
         Ok(())
     }
 
-    pub fn set_runtime(&self, draft: &mut Draft) -> Verdict {
+    pub fn set_runtime(&self, draft: &mut Draft, sibling: Option<&PodSpec>) -> Verdict {
         let name = draft.spec.runtime_class_name.clone();
         if name.is_empty() {
             return Ok(());
         }
-        let class = self.runtimes.get("", &name).ok_or_else(|| format!("RuntimeClass/{name} is not in the input"))?;
+        let Some(class) = self.runtimes.get("", &name) else {
+            let sibling = sibling.filter(|sibling| sibling.runtime_class_name == name);
+            draft.edit().overhead =
+                sibling.ok_or_else(|| format!("RuntimeClass/{name} is not in the input"))?.overhead.clone();
+            return Ok(());
+        };
         let (spec, selector) = (draft.edit(), &class.scheduling.node_selector);
         if !spec.overhead.is_empty() && spec.overhead != class.overhead.pod_fixed {
             return Err(format!("RuntimeClass/{name} does not define the overhead that the pod declares"));
         }
-        let conflicts = |(key, value): &(&_, &_)| {
-            spec.node_selector.get(crate::api::Str::as_str(key)).is_some_and(|own| own != *value)
-        };
+        let conflicts =
+            |(key, value): &(&_, &_)| spec.node_selector.get(Str::as_str(key)).is_some_and(|own| own != *value);
         if let Some((key, value)) = selector.iter().find(conflicts) {
             return Err(format!(
                 "RuntimeClass/{name} selects {key}={value}, which conflicts with the pod's nodeSelector"

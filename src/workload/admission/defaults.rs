@@ -18,6 +18,12 @@ impl PodSpec {
     }
 }
 
+impl Container {
+    pub(in crate::workload) fn mounts(&self, volume: &str) -> bool {
+        self.volume_mounts.iter().chain(&self.volume_devices).any(|used| used.name == volume)
+    }
+}
+
 fn lacks_request(resources: &Resources) -> bool {
     resources.limits.keys().any(|resource| !resources.requests.contains_key(resource))
 }

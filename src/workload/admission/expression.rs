@@ -3,7 +3,7 @@
 use crate::api::Quantity;
 
 /// Longer text is refused, which also bounds how deep an expression nests.
-const MAX_LENGTH: usize = 1024;
+const MAX_LENGTH: usize = 256;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Value {

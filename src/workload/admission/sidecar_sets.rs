@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Draft, sidecars::Sidecars};
+use super::{Draft, Verdict, namespaces::Namespaces, sidecars::Sidecars};
 use crate::{
-    HashMap, Result,
-    api::{self, IntOrString, Labels, Resource, RevisionPolicy, Rounding, SidecarRevision, SidecarSet, Str},
+    Result,
+    api::{IntOrString, Labels, ObjectMeta, Resource, RevisionPolicy, Rounding, SidecarRevision, SidecarSet},
     input::Objects,
     workload::{behaviour::share, keys, sources::Origin},
 };
 
 #[derive(Debug)]
 pub struct SidecarSets {
-    /// Those that inject, by name.
+    /// By name.
     sets: Vec<Set>,
-    namespaces: HashMap<Str, Labels>,
+    pub namespaces: Namespaces,
 }
 
 #[derive(Debug)]
@@ -24,6 +24,21 @@ struct Set {
     object: Arc<SidecarSet>,
     latest: Sidecars,
     pinned: Option<Sidecars>,
+    /// The version that running pods came from, if a later file replaced it.
+    original: Option<(Arc<SidecarSet>, Sidecars)>,
+}
+
+fn compile(set: &SidecarSet, origin: Origin) -> Result<Sidecars> {
+    let spec = set.spec.clone();
+    let (init_containers, containers, volumes) = (spec.init_containers, spec.containers, spec.volumes);
+    Sidecars::new(
+        SidecarRevision { init_containers, containers, volumes, patch_pod_metadata: spec.patch_pod_metadata },
+        origin,
+    )
+}
+
+fn listed(annotations: &Labels) -> impl Iterator<Item = &str> {
+    annotations.text(keys::INJECTED_SETS).unwrap_or_default().split(',').filter(|name| !name.is_empty())
 }
 
 impl SidecarSets {
@@ -31,44 +46,50 @@ impl SidecarSets {
         let mut sets = Vec::new();
         for entry in objects.sidecar_sets.entries().sorted_by_key(|entry| &entry.object.metadata.name) {
             let (object, origin) = (entry.object.clone(), Origin::of(entry));
-            let spec = object.spec.clone();
-            let (init_containers, containers, volumes) = (spec.init_containers, spec.containers, spec.volumes);
-            let latest =
-                SidecarRevision { init_containers, containers, volumes, patch_pod_metadata: spec.patch_pod_metadata };
-            let latest = Sidecars::new(latest, origin)?;
-            let pinned =
-                pinned(&object, objects, warnings).map(|old| Sidecars::new(old.clone(), origin)).transpose()?;
-            if !object.spec.injection_strategy.paused && !object.metadata.is_deleting() {
-                sets.push(Set { object, latest, pinned });
-            }
+            sets.push(Set {
+                latest: compile(&object, origin)?,
+                pinned: pinned(&object, objects, warnings).map(|old| Sidecars::new(old.clone(), origin)).transpose()?,
+                original: entry.original.clone().and_then(|old| Some((old.clone(), compile(&old, origin).ok()?))),
+                object,
+            });
         }
-        let namespaces =
-            objects.namespaces.iter().map(|each| (each.metadata.name.clone(), each.metadata.labels.clone()));
-        Ok(Self { sets, namespaces: namespaces.collect() })
+        Ok(Self { sets, namespaces: Namespaces::new(objects) })
     }
 
-    /// Whether Kruise's webhooks leave the pods of a namespace alone.
-    fn is_exempt(&self, namespace: &str) -> bool {
-        namespace == "kube-system"
-            || self.namespaces.get(namespace).is_some_and(|labels| labels.text("control-plane") == Some("openkruise"))
+    pub fn is_empty(&self) -> bool {
+        self.sets.is_empty()
+    }
+
+    fn selects(&self, SidecarSet { spec, .. }: &SidecarSet, namespace: &str, labels: &Labels) -> bool {
+        let in_namespace = || match &spec.namespace_selector {
+            _ if !spec.namespace.is_empty() => spec.namespace == namespace,
+            Some(selector) => self.namespaces.matches(namespace, selector),
+            None => true,
+        };
+        spec.selector.as_ref().is_some_and(|selector| !selector.is_empty() && selector.matches(labels))
+            && in_namespace()
+            && !self.namespaces.is_exempt(namespace)
+    }
+
+    /// Every revision that an existing pod may have its sidecars from.
+    pub fn sources(&self, pod: &ObjectMeta) -> Vec<&Sidecars> {
+        let concerns = |set: &&Set| {
+            let mut versions = [&set.object].into_iter().chain(set.original.iter().map(|(object, _)| object));
+            listed(&pod.annotations).contains(set.object.metadata.name.as_str())
+                || versions.any(|version| self.selects(version, &pod.namespace, &pod.labels))
+        };
+        let sets = self.sets.iter().filter(concerns);
+        sets.flat_map(|set| [&set.latest].into_iter().chain(&set.pinned).chain(set.original.iter().map(|(_, old)| old)))
+            .collect()
     }
 
     fn matching(&self, namespace: &str, labels: &Labels) -> Vec<&Set> {
-        let in_namespace = |spec: &api::SidecarSetSpec| match &spec.namespace_selector {
-            _ if !spec.namespace.is_empty() => spec.namespace == namespace,
-            Some(selector) => {
-                let given = self.namespaces.get(namespace).cloned().unwrap_or_default();
-                selector.matches(&given.with([(api::keys::NAMESPACE_NAME, namespace.into())]))
-            }
-            None => true,
-        };
-        let selects = |set: &&Set| {
-            let spec = &set.object.spec;
-            spec.selector.as_ref().is_some_and(|selector| !selector.is_empty() && selector.matches(labels))
-                && in_namespace(spec)
-                && !self.is_exempt(namespace)
-        };
-        let mut sets = self.sets.iter().filter(selects).collect_vec();
+        let injects = |set: &SidecarSet| !set.spec.injection_strategy.paused && !set.metadata.is_deleting();
+        let mut sets = self
+            .sets
+            .iter()
+            .filter(|set| injects(&set.object) && self.selects(&set.object, namespace, labels))
+            .collect_vec();
         let annotations = sets.iter().map(|set| &set.object.metadata.annotations);
         let canaries = annotations.filter(|annotations| annotations.text(keys::SIDECAR_CANARY) == Some("true"));
         let bases = canaries.filter_map(|annotations| annotations.get(keys::SIDECAR_BASE).cloned()).collect_vec();
@@ -76,22 +97,19 @@ impl SidecarSets {
         sets
     }
 
-    /// Injects the sets that match and that the pod does not list already, and says whether there were any.
-    pub fn inject(&self, namespace: &str, draft: &mut Draft) -> Result<bool, String> {
+    /// Injects the sets that match and that the pod does not list already.
+    pub fn inject(&self, namespace: &str, draft: &mut Draft) -> Verdict {
         if self.sets.is_empty() {
-            return Ok(false);
+            return Ok(());
         }
-        let listed = draft.annotations.get(keys::INJECTED_SETS).cloned().unwrap_or_default();
-        let listed = listed.split(',').filter(|name| !name.is_empty());
         let mut sets = self.matching(namespace, &draft.labels);
-        sets.retain(|set| !listed.clone().contains(set.object.metadata.name.as_str()));
-        if sets.is_empty() {
-            return Ok(false);
+        sets.retain(|set| !listed(&draft.annotations).contains(set.object.metadata.name.as_str()));
+        if !sets.is_empty() {
+            Sidecars::inject(&sets.iter().map(|set| set.revision(&draft.labels)).collect_vec(), draft)?;
+            let names = listed(&draft.annotations).chain(sets.iter().map(|set| &*set.object.metadata.name)).join(",");
+            draft.annotations.insert(keys::INJECTED_SETS, names.into());
         }
-        Sidecars::inject(&sets.iter().map(|set| set.revision(&draft.labels)).collect_vec(), draft)?;
-        let names = listed.chain(sets.iter().map(|set| set.object.metadata.name.as_str())).join(",");
-        draft.annotations.insert(keys::INJECTED_SETS, names.into());
-        Ok(true)
+        Ok(())
     }
 }
 

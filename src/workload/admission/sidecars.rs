@@ -74,14 +74,21 @@ impl Sidecars {
             volumes: Vec::new(),
             patches: revision.patch_pod_metadata,
         };
-        let mounts = || all.all().flat_map(|container| container.volume_mounts.iter().chain(&container.volume_devices));
-        all.volumes =
-            revision.volumes.into_iter().filter(|volume| mounts().any(|used| used.name == volume.name)).collect();
+        let mounted = |volume: &Volume| all.all().any(|container| container.mounts(&volume.name));
+        all.volumes = revision.volumes.into_iter().filter(mounted).collect();
         Ok(all)
     }
 
     fn all(&self) -> impl Iterator<Item = &Container> {
         self.containers.iter().chain(&self.init_containers).flat_map(|sidecar| &sidecar.containers)
+    }
+
+    pub fn has_container(&self, name: &str) -> bool {
+        self.all().any(|container| container.name == name)
+    }
+
+    pub fn has_volume(&self, name: &str) -> bool {
+        self.volumes.iter().any(|volume| volume.name == name)
     }
 
     /// Injects several sets at once, as their init containers are sorted together.
@@ -111,7 +118,7 @@ fn sized(
     list: fn(&Sidecars) -> &[Sidecar],
     pod: &PodSpec,
 ) -> Result<Vec<(Container, bool)>, String> {
-    let is_sidecar = |name: &Str| sets.iter().any(|set| set.all().any(|container| container.name == *name));
+    let is_sidecar = |name: &Str| sets.iter().any(|set| set.has_container(name));
     let mut all = Vec::new();
     for (set, sidecar) in sets.iter().flat_map(|set| list(set).iter().map(move |sidecar| (set, sidecar))) {
         for mut container in sidecar.containers.iter().cloned() {

@@ -162,6 +162,7 @@ fn real_manifests_load_and_only_true_slips_are_pointed_out() {
         let warnings = load_path(&path).unwrap_or_else(|error| panic!("{error}")).warnings;
         let remarks = warnings.iter().filter(|warning| !warning.contains("is not modelled")).collect_vec();
         let has_unfilled_zone = text.contains("<<AZ>>") || text.contains("<<AVAILABILITY_ZONE>>");
-        assert_eq!(remarks.len(), usize::from(has_unfilled_zone), "{path:?}: {remarks:?}");
+        let has_misindented_term = path.ends_with("api/workloadspread/workloadspread.yaml");
+        assert_eq!(remarks.len(), usize::from(has_unfilled_zone || has_misindented_term), "{path:?}: {remarks:?}");
     }
 }
