@@ -150,6 +150,15 @@ impl Dimensions {
         amounts
     }
 
+    /// The amounts of a list, without the resources that no pod asks for.
+    pub fn known(&self, list: &ResourceList) -> Amounts {
+        let amount = |(index, dimension): (usize, &Dimension)| match dimension {
+            Dimension::Resource(name) => scalar(index, list.amount(name)),
+            Dimension::Attachments(_) => 0,
+        };
+        Amounts(self.0.iter().enumerate().map(amount).collect())
+    }
+
     /// What a node has of every dimension. A driver without a limit attaches any number of volumes.
     pub fn room(&self, allocatable: impl Fn(&str) -> Quantity, attach_limits: &Map<u32>) -> Amounts {
         let amount = |(index, dimension): (usize, &Dimension)| match dimension {

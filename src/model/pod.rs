@@ -74,6 +74,11 @@ impl Pod {
         self.mobility == Mobility::Stateful || (self.mobility != Mobility::Fixed && !self.terminating)
     }
 
+    /// Where its spec is changed, as `Kind/namespace/name`: its workload, or else itself.
+    pub fn workload(&self) -> String {
+        self.source.owner.as_ref().map_or_else(|| api::Resource::id(&*self.source.pod), ToString::to_string)
+    }
+
     pub fn priority(&self) -> i32 {
         self.source.pod.spec.priority.unwrap_or(0)
     }

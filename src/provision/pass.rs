@@ -93,11 +93,11 @@ impl<'a> Pass<'a> {
     }
 
     pub fn has_too_many_claims(&self) -> bool {
-        self.brief.probe.is_some_and(|most| self.claims.len() > most)
+        self.brief.give_up_past.is_some_and(|most| self.claims.len() > most)
     }
 
     pub fn dooms_probe(&self, pod: PodId) -> bool {
-        self.brief.probe.is_some() && self.model.pods[pod].evicted
+        self.brief.give_up_past.is_some() && self.model.pods[pod].evicted
     }
 
     /// Whether placing other pods could let this one in.
@@ -203,14 +203,8 @@ impl<'a> Pass<'a> {
     fn find_claim(&mut self, want: &Want) -> Option<(usize, Fit)> {
         let (model, first_id) = (&*self.model, self.model.nodes.len() as u32);
         let Scheduler { shapes, outlook, .. } = &mut *self.scheduler;
-        let mut fitter = Fitter {
-            model,
-            shapes,
-            outlook,
-            want,
-            unheld: &self.unheld,
-            awaits_reservations: self.brief.probe.is_none(),
-        };
+        let mut fitter =
+            Fitter { model, shapes, outlook, want, unheld: &self.unheld, awaits_reservations: !self.brief.probe };
         search(&mut self.open, first_id, model, want, |id| {
             let answer = fitter.fit(&self.claims[id as usize], NodeId(first_id + id));
             verdict(answer.map(|fit| (id as usize, fit)).map_err(|miss| miss.0), model)
@@ -250,14 +244,8 @@ impl<'a> Pass<'a> {
         let limited = !model.pools[pool].limits.is_empty();
         let mut allowance = limited.then(|| self.allowances.entry(pool).or_insert_with(|| Allowance::of(model, pool)));
         let allowed = allowance.as_mut().map_or(Ok(root), |allowance| allowance.narrow(model, shapes, root));
-        let mut fitter = Fitter {
-            model,
-            shapes,
-            outlook,
-            want,
-            unheld: &self.unheld,
-            awaits_reservations: self.brief.probe.is_none(),
-        };
+        let mut fitter =
+            Fitter { model, shapes, outlook, want, unheld: &self.unheld, awaits_reservations: !self.brief.probe };
         let mut fit = |shape| {
             fitter.fit(&Claim::new(model, pool, shape), host).map_err(|miss| (miss.0, Spot::Pool(pool, miss.1)))
         };

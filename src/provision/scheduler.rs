@@ -26,9 +26,10 @@ pub struct Scheduler {
 /// What a pass is for.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Brief<'a> {
-    /// Set for a trial of moving pods, which takes other capacity when reservations are held, and gives up as soon as
-    /// an evicted pod cannot be placed or more than this many nodes are needed.
-    pub probe: Option<usize>,
+    /// Set for a trial of moving pods, which takes other capacity when reservations are held.
+    pub probe: bool,
+    /// Gives up as soon as more than this many nodes are needed, or an evicted pod cannot be placed.
+    pub give_up_past: Option<usize>,
     /// Nodes that take no evicted pod.
     pub settling: Option<&'a FixedBitSet>,
 }

@@ -1,6 +1,7 @@
 //! One file for each reason that a pod cannot go on a node. Planners, `verify` and `explain` all call these.
 
 pub mod ports;
+pub mod preemption;
 mod rejection;
 pub mod resources;
 mod sentence;
