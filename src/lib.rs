@@ -6,6 +6,7 @@ pub mod analyse;
 pub mod api;
 pub mod catalog;
 pub mod cli;
+mod disrupt;
 pub mod error;
 pub mod input;
 mod model;

@@ -9,6 +9,7 @@ use crate::{
         self, ClaimRef, Condition, CsiSource, Expression, NodeSelector, NodeSelectorTerm, ObjectMeta, Operator,
         PersistentVolume, PersistentVolumeClaim, Phase, PodPhase, PodStatus, Str, VolumeNodeAffinity, VolumeSpec, keys,
     },
+    disrupt,
     input::Objects,
     model::{Binding, Model, Pod, PvcId, TermId, ids_of},
     workload::Role,
@@ -18,13 +19,17 @@ use crate::{
 pub fn objects(model: &Model) -> Objects {
     let mut objects = Objects { warnings: Vec::new(), ..(*model.cluster.objects).clone() };
     let file: Arc<str> = "(planned)".into();
-    for node in &model.nodes {
+    for (id, node) in ids_of(&model.nodes).zip(&model.nodes) {
         if !node.present {
             objects.nodes.remove("", node.name());
             objects.csi_nodes.remove("", node.name());
             node.claim.iter().for_each(|claim| drop(objects.node_claims.remove("", &claim.metadata.name)));
         } else if node.planned {
             objects.nodes.set(node.source.clone(), file.clone());
+        } else if let Some((source, why)) = objects.nodes.get("", node.name()).zip(disrupt::drift(model, id)) {
+            let mut marked = (**source).clone();
+            marked.metadata.annotations.insert(disrupt::DRIFTED_ANNOTATION, why.into());
+            objects.nodes.set(Arc::new(marked), file.clone());
         }
     }
     let deleted = model.pods.iter().filter(|pod| pod.gone).map(|pod| &pod.source).chain(&model.cluster.demand.removed);

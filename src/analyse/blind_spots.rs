@@ -8,7 +8,7 @@ use crate::{
     api::Money,
     model::{Binding, Cluster, Dimension, Key, Model, Sharing},
     wording::{count, dollars},
-    workload::Daemon,
+    workload::{Daemon, Owner, Replica, Role},
 };
 
 /// With this few pods to place, running Karpenter's planner as well costs next to nothing.
@@ -48,6 +48,16 @@ pub(super) fn worth_comparing(cluster: &Cluster) -> bool {
                 || cluster.demand.daemons.iter().any(is_misjudged)
         }
     }
+}
+
+/// Whether Karpenter may keep nodes that we remove, or the cluster is so small that finding out costs next to nothing.
+pub(super) fn may_keep_more(cluster: &Cluster) -> bool {
+    let (demand, native) = (&cluster.demand, |owner: &Owner| owner.group == "apps" && owner.kind == "DaemonSet");
+    let misread = |it: &Replica| matches!(it.role, Role::Daemon(_)) && !it.owner.as_deref().is_some_and(native);
+    !cluster.objects.nodes.is_empty()
+        && (demand.pods.len() <= ALWAYS_COMPARED
+            || demand.daemons.iter().any(is_misjudged)
+            || demand.pods.iter().any(|it| misread(it) || it.pod.spec.node_name.is_empty()))
 }
 
 /// The daemons that Karpenter misses or takes for smaller, with no placeholder to make up for it.

@@ -1,12 +1,24 @@
 //! The answers that users ask for, built on the planners.
 
 mod after;
+mod amend;
 mod blind_spots;
+mod consolidate;
+mod diff;
+mod explain;
 mod facts;
 mod overhead;
 mod plan;
+mod rollout;
 
+pub use amend::Amendments;
 pub use blind_spots::StockForecast;
+pub use consolidate::{Action, Consolidation, Kept, Move, RankedBlocker, consolidate};
+pub use diff::{Diff, Drifted, diff};
+pub use explain::*;
+pub use rollout::ShortNode;
+
+pub use crate::disrupt::Blocker;
 pub use facts::{NewClaim, NodeFacts, Overcommitted, Placement, Refused, Unschedulable, Violation};
 pub use overhead::{DaemonShare, Load, Overhead, OverheadFilter, OverheadRow, overhead};
 pub use plan::{Plan, plan};
@@ -22,6 +34,14 @@ pub struct Answer<T> {
 }
 
 impl<T> Answer<T> {
+    fn new(result: T, engine: Engine) -> Self {
+        Self { result, engine }
+    }
+
+    fn with_result<U>(self, result: U) -> Answer<U> {
+        Answer::new(result, self.engine)
+    }
+
     /// The time at which it holds.
     pub fn now(&self) -> jiff::Timestamp {
         self.engine.truth().now

@@ -1,6 +1,9 @@
 //! The command line.
 
 mod catalog;
+mod consolidate;
+mod diff;
+mod explain;
 mod gates;
 mod options;
 mod overhead;
@@ -24,7 +27,10 @@ struct Arguments {
 #[derive(Debug, Subcommand)]
 enum Command {
     Plan(plan::Arguments),
+    Consolidate(consolidate::Arguments),
     Overhead(overhead::Arguments),
+    Explain(explain::Arguments),
+    Diff(diff::Arguments),
     #[command(subcommand)]
     Catalog(catalog::Command),
 }
@@ -40,6 +46,9 @@ enum Verdict {
 pub fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Plan(arguments) => arguments.run(),
+        Command::Consolidate(arguments) => arguments.run(),
+        Command::Explain(arguments) => arguments.run(),
+        Command::Diff(arguments) => arguments.run(),
         Command::Overhead(arguments) => arguments.run(),
         Command::Catalog(command) => command.run(),
     };

@@ -17,6 +17,8 @@ macro_rules! declare_objects {
             pub recorded_at: Option<Timestamp>,
             /// What was read but cannot be modelled.
             pub warnings: Vec<String>,
+            /// The objects of kinds that may create pods and are not modelled, each with a digest of its spec.
+            pub unmodelled: Vec<(String, Digest)>,
         }
 
         impl Objects {
@@ -50,11 +52,16 @@ macro_rules! declare_objects {
                 }
             }
 
+            /// Every object with the file that it came from, kind by kind.
+            pub fn with_files(&self) -> impl Iterator<Item = (Object, Arc<str>)> {
+                let tables: [Box<dyn Iterator<Item = (Object, Arc<str>)>>; KINDS.len()] =
+                    [$(Box::new(self.$table.entries().map(|it| (Object::$type(it.object.clone()), it.file.clone()))),)*];
+                tables.into_iter().flatten()
+            }
+
             /// Every object, kind by kind.
             pub fn iter(&self) -> impl Iterator<Item = Object> {
-                let tables: [Box<dyn Iterator<Item = Object>>; KINDS.len()] =
-                    [$(Box::new(self.$table.iter().cloned().map(Object::$type)),)*];
-                tables.into_iter().flatten()
+                self.with_files().map(|(object, _)| object)
             }
         }
     };

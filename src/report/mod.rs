@@ -1,7 +1,10 @@
 //! Results as tables, JSON, YAML, Markdown and HTML.
 
 mod catalog;
+mod consolidate;
+mod diff;
 mod document;
+mod explain;
 mod html;
 mod markdown;
 mod nodes;
