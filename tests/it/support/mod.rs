@@ -3,6 +3,9 @@
 #[allow(dead_code)]
 pub mod control_plane;
 
+#[allow(dead_code, unused_imports)]
+pub mod random;
+
 use nodecast::input::Objects;
 
 /// The objects in a YAML text, which must be valid.
