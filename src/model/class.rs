@@ -150,7 +150,7 @@ impl Model {
             _ => None,
         };
         let dropped = self.quirks.node_names_unseen.then(|| self.why_dropped(key, &terms, &steps[0])).flatten();
-        let repels = self.compile_repulsion(key);
+        let repels = self.compile_repulsion(key, tolerations);
         Class { tolerations, ports: key.ports.clone(), terms, steps, repels, unplaceable, dropped }
     }
 

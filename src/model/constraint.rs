@@ -1,10 +1,11 @@
 //! Spread, affinity and anti-affinity, compiled to tallies.
 
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::{
-    CensusId, Counted, FilterId, Key, Model, NodeFilter, Requirement, Selector, TallyId, TermId, TolerationsId,
-    class::ClassKey, steps::is_soft,
+    CensusId, Counted, FilterId, GroupId, Key, Model, NodeFilter, Requirement, Selector, TallyId, TermId,
+    TolerationsId, class::ClassKey, steps::is_soft,
 };
 use crate::api::{InclusionPolicy, Labels, PodAffinityTerm, Str, TopologySpreadConstraint, keys};
 
@@ -17,6 +18,24 @@ pub struct Constraint {
     pub census: CensusId,
     /// Set if only the NodePools that these tolerate add domains.
     pub tolerations: Option<TolerationsId>,
+    /// Set if the first constraint of this group in a pass stands in for it.
+    pub group: Option<GroupId>,
+}
+
+/// What Karpenter tells constraints apart by.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Group {
+    Spread {
+        key: Key,
+        selector: Selector,
+        max_skew: u32,
+        /// Whether node affinity and taints are honoured.
+        policies: [bool; 2],
+        tolerations: TolerationsId,
+        /// The keys of each required term.
+        node_keys: Vec<Vec<Key>>,
+    },
+    Term(TallyId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,11 +65,18 @@ impl Model {
             // To kube-scheduler, an empty selector counts no pod.
             selector = selector.filter(|selector| !selector.is_empty() || is_soft(spread));
         }
-        let (tolerations, filter) = (filter.tolerations, self.topology.filters.intern(filter));
-        let tally = self.topology.tally(key, filter, Counted::Selected, Selector::within(&class.namespace, selector));
+        let selector = Selector::within(&class.namespace, selector);
         let (max_skew, min_domains) = (spread.max_skew.max(1) as u32, spread.min_domains.unwrap_or(0).max(0) as u32);
+        let group = self.quirks.shared_topology_groups.then(|| {
+            let policies = [spread.node_affinity_policy != Some(InclusionPolicy::Ignore), filter.tolerations.is_some()];
+            let keys = |term: &TermId| self.terms[*term].iter().map(|requirement| requirement.key).collect();
+            let (selector, node_keys) = (selector.clone(), terms.iter().map(keys).sorted().collect());
+            self.topology.groups.intern(Group::Spread { key, selector, max_skew, policies, tolerations, node_keys })
+        });
+        let (tolerations, filter) = (filter.tolerations, self.topology.filters.intern(filter));
+        let tally = self.topology.tally(key, filter, Counted::Selected, selector, group);
         let census = self.topology.census_keys.intern((key, filter));
-        Constraint { kind: ConstraintKind::Spread { max_skew, min_domains }, tally, census, tolerations }
+        Constraint { kind: ConstraintKind::Spread { max_skew, min_domains }, tally, census, tolerations, group }
     }
 
     /// kube-scheduler counts only on nodes that have the key of every hard constraint of the pod.
@@ -100,11 +126,12 @@ impl Model {
         self.constraint(ConstraintKind::AntiAffinity, term, self.selector_of(class, term), tolerations)
     }
 
-    pub(super) fn compile_repulsion(&mut self, class: &ClassKey) -> SmallVec<[TallyId; 2]> {
+    pub(super) fn compile_repulsion(&mut self, class: &ClassKey, tolerations: TolerationsId) -> SmallVec<[TallyId; 2]> {
         let mut tallies = SmallVec::new();
         for term in class.spec.affinity.iter().flat_map(|affinity| &affinity.pod_anti_affinity.required) {
             let (key, selector) = (self.symbols.key(&term.topology_key), self.selector_of(class, term));
-            let tally = self.topology.tally(key, FilterId::ALL_NODES, Counted::Repelling, selector);
+            let tally = self.topology.tally(key, FilterId::ALL_NODES, Counted::Repelling, selector, None);
+            self.topology.first_repellers.entry(tally).or_insert(tolerations);
             if !tallies.contains(&tally) {
                 tallies.push(tally);
             }
@@ -121,9 +148,10 @@ impl Model {
     ) -> Constraint {
         let key: Key = self.symbols.key(&term.topology_key);
         let counted = if kind == ConstraintKind::AntiAffinity { Counted::Shunned } else { Counted::Selected };
-        let tally = self.topology.tally(key, FilterId::ALL_NODES, counted, selector);
+        let tally = self.topology.tally(key, FilterId::ALL_NODES, counted, selector, None);
         let census = self.topology.census_keys.intern((key, FilterId::ALL_NODES));
-        Constraint { kind, tally, census, tolerations: Some(tolerations) }
+        let group = self.quirks.shared_topology_groups.then(|| self.topology.groups.intern(Group::Term(tally)));
+        Constraint { kind, tally, census, tolerations: Some(tolerations), group }
     }
 
     fn selector_of(&self, class: &ClassKey, term: &PodAffinityTerm) -> Selector {

@@ -32,7 +32,7 @@ enum Undo {
     PodAdded,
     NodeAdded,
     NodeRemoved(NodeId),
-    Counted(TallyId, Domain),
+    Counted(TallyId, Domain, i32),
     Mounted(PvcId, NodeId),
     Rebound(PvcId, Box<Binding>),
     Reserved(ReservationId, u32),
@@ -96,7 +96,7 @@ impl Model {
                 self.node_by_name.remove(node.name());
             }
             Undo::NodeRemoved(node) => self.set_present(node, true),
-            Undo::Counted(tally, domain) => self.topology.tallies[tally].shift(domain, -1),
+            Undo::Counted(tally, domain, by) => self.topology.tallies[tally].shift(domain, -by),
             Undo::Mounted(claim, host) => drop(self.storage.shift_mount(claim, host, false)),
             Undo::Rebound(claim, binding) => self.rebind(claim, *binding),
             Undo::Reserved(reservation, left) => self.set_reservation(reservation, left),
@@ -222,10 +222,10 @@ impl Model {
         self.touch(id);
     }
 
-    /// Counts a pod on a node that is not decided yet.
-    pub fn count(&mut self, tally: TallyId, domain: Domain) {
-        self.topology.tallies[tally].shift(domain, 1);
-        self.note(Undo::Counted(tally, domain));
+    /// Counts a pod on a node that is not decided yet, or leaves one out of a count.
+    pub fn count(&mut self, tally: TallyId, domain: Domain, by: i32) {
+        self.topology.tallies[tally].shift(domain, by);
+        self.note(Undo::Counted(tally, domain, by));
     }
 
     /// Mounts a claim on a node that is not decided yet.

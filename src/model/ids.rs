@@ -70,6 +70,8 @@ ids! {
     FilterId,
     TallyId,
     CensusId,
+    /// The constraints that Karpenter takes for one.
+    GroupId,
     /// A PersistentVolumeClaim.
     PvcId,
     /// A PersistentVolume.

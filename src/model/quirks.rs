@@ -42,6 +42,11 @@ quirks! {
     nominal_domains,
     /// A claim's domain may stay open. Its pods then count nowhere, or block every domain that it might take.
     undecided_domains,
+    /// Constraints that differ only in selected node values, `minDomains` or an affinity's tolerations act as the first
+    /// of them. One that appears when a pod is relaxed does not count the pods that the pass placed before.
+    shared_topology_groups,
+    /// A terminating pod's anti-affinity still repels.
+    terminating_pods_repel,
     /// A node without a topology key fails anti-affinity on it.
     keyless_nodes_fail,
     /// `limits.nodes` is not used up within a pass.

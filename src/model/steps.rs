@@ -112,8 +112,10 @@ impl Model {
             self.terms.intern(all)
         });
         let mut topology = SmallVec::new();
+        let relaxed = !wishes.soft_taints && self.quirks.shared_topology_groups;
+        let spread_tolerations = if relaxed { self.with_soft_taints(tolerations) } else { tolerations };
         for spread in &wishes.spreads {
-            topology.push(self.compile_spread(key, spread, terms, tolerations));
+            topology.push(self.compile_spread(key, spread, terms, spread_tolerations));
         }
         if let Some(affinity) = &key.spec.affinity {
             let required = &affinity.pod_affinity.required;

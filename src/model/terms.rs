@@ -1,9 +1,10 @@
 //! Node selectors, taints and tolerations, interned.
 
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::{Key, Model, Requirement, Requirements, TaintsId, TermId, TolerationsId};
-use crate::api::{Effect, Expression, Labels, NodeSelectorTerm, Taint};
+use crate::api::{Effect, Expression, Labels, NodeSelectorTerm, Taint, Toleration};
 
 /// Alternatives, of which a node must meet one.
 pub type Terms = SmallVec<[TermId; 2]>;
@@ -45,6 +46,13 @@ impl Model {
             }
         }
         self.terms.intern(all)
+    }
+
+    /// The same tolerations, and one for every `PreferNoSchedule` taint.
+    pub(super) fn with_soft_taints(&mut self, tolerations: TolerationsId) -> TolerationsId {
+        let any = Toleration::exists("", Effect::PreferNoSchedule);
+        let all = self.tolerations[tolerations].iter().cloned().chain([any]).unique().collect();
+        self.tolerations.intern(all)
     }
 
     /// The first of `taints` that is not tolerated. `PreferNoSchedule` counts only if `soft` is set.

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{
-    CensusId, FilterId, IdentityId, Interner, Key, Matcher, MembershipId, Model, Node, NodeId, PodId, Selector,
-    TallyId, Terms, TolerationsId, Value,
+    CensusId, FilterId, Group, GroupId, IdentityId, Interner, Key, Matcher, MembershipId, Model, Node, NodeId, PodId,
+    Selector, TallyId, Terms, TolerationsId, Value,
 };
 use crate::{
     HashMap,
@@ -130,7 +130,10 @@ pub struct Topology {
     /// A pod's namespace and labels.
     pub identities: Interner<(Str, Labels)>,
     membership_of: Vec<MembershipId>,
-    tally_ids: HashMap<(Key, FilterId, Counted, Selector), TallyId>,
+    tally_ids: HashMap<(Key, FilterId, Counted, Selector, Option<GroupId>), TallyId>,
+    pub groups: Interner<Group>,
+    /// For each tally of repelling pods, the tolerations of the first of them.
+    pub first_repellers: HashMap<TallyId, TolerationsId>,
     /// How many tallies `membership_of` and the counts already reflect.
     matched: usize,
     pub census_keys: Interner<(Key, FilterId)>,
@@ -139,8 +142,15 @@ pub struct Topology {
 }
 
 impl Topology {
-    pub(super) fn tally(&mut self, key: Key, filter: FilterId, counted: Counted, selector: Selector) -> TallyId {
-        *self.tally_ids.entry((key, filter, counted, selector)).or_insert_with_key(|(.., selector)| {
+    pub(super) fn tally(
+        &mut self,
+        key: Key,
+        filter: FilterId,
+        counted: Counted,
+        selector: Selector,
+        group: Option<GroupId>,
+    ) -> TallyId {
+        *self.tally_ids.entry((key, filter, counted, selector, group)).or_insert_with_key(|(.., selector, _)| {
             self.selectors.add(selector.clone());
             let (by_value, by_host) = Default::default();
             self.tallies.push(Tally { key, filter, counted, total: 0, by_value, by_host });
@@ -198,13 +208,14 @@ impl Model {
 
     pub(super) fn shift_tallies(&mut self, pod: PodId, host: NodeId, by: i32, from: TallyId) {
         let (pod, node) = (&self.pods[pod], &self.nodes[host]);
-        if pod.terminating {
+        if pod.terminating && !self.quirks.terminating_pods_repel {
             return;
         }
         let mut shifts = SmallVec::<[(TallyId, Domain); 4]>::new();
         for id in self.tallies_of(&pod.profile).filter(|id| *id >= from) {
             let tally = &self.topology.tallies[id];
-            if let Some(domain) = node.domain(host, tally.key).filter(|_| self.passes(node, tally.filter)) {
+            let counts = !pod.terminating || tally.counted == Counted::Repelling;
+            if let Some(domain) = node.domain(host, tally.key).filter(|_| counts && self.passes(node, tally.filter)) {
                 shifts.push((id, domain));
             }
         }
@@ -240,7 +251,8 @@ impl Model {
 
     fn enrol(&self, census: &mut Census, id: CensusId, node: &Node, by: i32) {
         let (key, filter) = self.topology.census_keys[id];
-        if let Some(value) = node.labels.get(key).filter(|_| self.passes(node, filter)) {
+        let seen = !(node.deleting && self.quirks.nominal_domains);
+        if let Some(value) = node.labels.get(key).filter(|_| seen && self.passes(node, filter)) {
             census.total = census.total.wrapping_add_signed(by);
             if key != Key::HOSTNAME {
                 shift_at(&mut census.by_value, value, by);

@@ -6,8 +6,8 @@ use super::{domains::PoolDomains, limits::Allowance};
 use crate::{
     HashMap,
     model::{
-        Constraint, ConstraintKind, DaemonId, FilterId, Key, Model, PodId, PoolId, Requirement, Shapes, TallyId, Value,
-        Values, ids_of,
+        Constraint, ConstraintKind, DaemonId, FilterId, GroupId, Key, Model, PodId, PoolId, Requirement, Shapes,
+        TallyId, Value, Values, ids_of,
     },
 };
 
@@ -18,7 +18,11 @@ pub struct Outlook {
     pass: u32,
     watched: Vec<u32>,
     owned: Vec<u32>,
+    /// The tallies of groups that only a relaxed pod has.
+    late: Vec<u32>,
     classes_seen: Vec<u32>,
+    /// The first constraint of each group.
+    founders: HashMap<GroupId, Constraint>,
     pods: Vec<PodId>,
     /// Whether a pod of this pass could open a node of a pool in a domain.
     reachable: HashMap<(PoolId, Key, Value), bool>,
@@ -36,6 +40,8 @@ impl Outlook {
         self.pass += 1;
         self.watched.resize(model.topology.tallies.len(), 0);
         self.owned.resize(model.topology.tallies.len(), 0);
+        self.late.resize(model.topology.tallies.len(), 0);
+        self.founders.clear();
         self.classes_seen.resize(model.classes.len(), 0);
         self.reachable.clear();
         self.daemons_in.clear();
@@ -47,8 +53,10 @@ impl Outlook {
             if std::mem::replace(&mut self.classes_seen[profile.class], self.pass) != self.pass {
                 let class = &model.classes[profile.class];
                 class.repels.iter().for_each(|tally| self.owned[*tally] = self.pass);
+                class.steps[0].topology.iter().for_each(|constraint| _ = self.in_effect(constraint));
                 for constraint in class.steps.iter().flat_map(|step| &step.topology) {
-                    self.watched[constraint.tally] = self.pass;
+                    let marks = if constraint.group.is_some() { &mut self.late } else { &mut self.watched };
+                    marks[constraint.tally] = self.pass;
                     censuses.extend(Some(constraint.census).filter(|it| censuses.last() != Some(it)));
                 }
             }
@@ -61,6 +69,20 @@ impl Outlook {
                 }
             }
         }
+    }
+
+    /// The constraint that stands in for this one: the first of its group, whose tally is watched from then on.
+    pub fn in_effect(&mut self, constraint: &Constraint) -> Constraint {
+        let Some(group) = constraint.group else { return *constraint };
+        *self.founders.entry(group).or_insert_with(|| {
+            self.watched[constraint.tally] = self.pass;
+            *constraint
+        })
+    }
+
+    /// Whether the tally's group may yet appear in this pass, and will then know nothing of what is placed now.
+    pub fn is_unborn(&self, tally: TallyId) -> bool {
+        self.late[tally] == self.pass && !self.is_watched(tally)
     }
 
     /// Whether some pod of this pass reads the tally.
@@ -90,7 +112,11 @@ impl Outlook {
                 domains.push(*value);
             }
         }
+        if model.quirks.nominal_domains {
+            domains.extend(model.topology.tallies[constraint.tally].occupied());
+        }
         domains.sort_unstable();
+        domains.dedup();
         domains
     }
 
@@ -98,7 +124,8 @@ impl Outlook {
     pub fn domains_of_key(&mut self, model: &Model, shapes: &mut Shapes, tally: TallyId) -> Values {
         let key = model.topology.tallies[tally].key;
         let Some(census) = model.topology.census_keys.find(&(key, FilterId::ALL_NODES)) else { return Values::new() };
-        let constraint = Constraint { kind: ConstraintKind::AntiAffinity, tally, census, tolerations: None };
+        let tolerations = model.topology.first_repellers.get(&tally).copied();
+        let constraint = Constraint { kind: ConstraintKind::AntiAffinity, tally, census, tolerations, group: None };
         self.pool_domains.offered(model, shapes, &constraint).iter().map(|offered| offered.0).collect()
     }
 }

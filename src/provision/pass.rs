@@ -174,12 +174,27 @@ impl<'a> Pass<'a> {
                 self.lingering.add(self.model, node, want.term);
             }
             volumes::seat(self.model, want.needs.pod, node);
+            if self.model.quirks.shared_topology_groups {
+                self.hide_from_unborn_groups(want.needs.pod, node);
+            }
             self.placements.push((want.needs.pod, node));
             return Ok(());
         }
         let (index, fit) = self.find_claim(want).map_or_else(|| self.open_claim(want), Ok)?;
         self.join(index, want.needs.pod, fit);
         Ok(())
+    }
+
+    fn hide_from_unborn_groups(&mut self, pod: PodId, id: NodeId) {
+        let (model, node) = (&*self.model, &self.model.nodes[id]);
+        let unborn = model.tallies_of(&model.pods[pod].profile).filter(|it| self.scheduler.outlook.is_unborn(*it));
+        let counted = unborn.filter_map(|it| {
+            let tally = &model.topology.tallies[it];
+            Some((it, node.domain(id, tally.key).filter(|_| model.passes(node, tally.filter))?))
+        });
+        for (tally, domain) in counted.collect::<Vec<_>>() {
+            self.model.count(tally, domain, -1);
+        }
     }
 
     fn find_node(&mut self, want: &Want) -> Option<NodeId> {
@@ -196,7 +211,8 @@ impl<'a> Pass<'a> {
                 }
                 None => want.needs.check(model, node),
             };
-            verdict(answer.map(|()| node), model)
+            let known = |()| if model.quirks.nominal_domains { want.check_known_domains(model, node) } else { Ok(()) };
+            verdict(answer.and_then(known).map(|()| node), model)
         })
     }
 
@@ -263,7 +279,7 @@ impl<'a> Pass<'a> {
     fn join(&mut self, index: usize, pod: PodId, fit: Fit) {
         let (model, claim) = (&mut *self.model, &mut self.claims[index]);
         let (host, shape) = (NodeId::from(model.nodes.len() + index), &self.scheduler.shapes[fit.shape]);
-        fit.counted.iter().for_each(|&(tally, domain)| model.count(tally, domain));
+        fit.counted.iter().for_each(|&(tally, domain)| model.count(tally, domain, 1));
         for &(volume_claim, volume) in fit.bindings.iter().filter(|_| !model.quirks.volumes_unseen).collect::<Vec<_>>()
         {
             match volume {

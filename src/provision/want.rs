@@ -43,6 +43,7 @@ impl Want {
             domains.iter().copied().filter(|value| !nominal || strict.allows(key, *value, &model.symbols)).collect()
         };
         for constraint in &step.topology {
+            let constraint = &outlook.in_effect(constraint);
             let (key, spreads) = (
                 model.topology.tallies[constraint.tally].key,
                 matches!(constraint.kind, ConstraintKind::Spread { .. }),
@@ -80,6 +81,15 @@ impl Want {
         }
         self.needs.gates.push(gate);
         self.domains.push(domains);
+    }
+
+    /// Karpenter refuses a running node in a domain that a constraint does not know of.
+    pub fn check_known_domains(&self, model: &Model, node: NodeId) -> Result<(), Rejection> {
+        let mut gates = self.needs.gates.iter().zip(&self.domains).filter(|(gate, _)| gate.key != Key::HOSTNAME);
+        let unknown = |(gate, domains): &(&Gate, &Values)| {
+            model.nodes[node].labels.get(gate.key).is_some_and(|it| !domains.contains(&it))
+        };
+        gates.find(unknown).map_or(Ok(()), |(gate, _)| Err(Rejection::Topology(*gate)))
     }
 
     pub fn room(&self, model: &Model) -> Room {
