@@ -55,6 +55,8 @@ pub struct Consolidation {
     pub overcommitted: Vec<Overcommitted>,
     /// The placements and moves that do not hold. Only `stock` has any.
     pub violations: Vec<Violation>,
+    /// Node groups, unpriced nodes and the bill.
+    pub costs: super::Costs,
     /// What the inputs left open, and which prices are estimates.
     pub assumptions: Vec<String>,
     /// What could not be modelled.
@@ -228,6 +230,7 @@ impl Consolidation {
             refused: Refused::list(model),
             overcommitted: Overcommitted::list(model),
             violations: Violation::list(engine),
+            costs: super::Costs::of(model),
             assumptions: model.cluster.supply.assumptions.clone(),
             warnings,
         }

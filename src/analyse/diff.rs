@@ -51,6 +51,8 @@ pub struct Diff {
     pub newly_overcommitted: Vec<Overcommitted>,
     /// What becomes of each new or larger daemon pod on a node that is short.
     pub short_nodes: Vec<ShortNode>,
+    /// Node groups, unpriced nodes, and the bill once settled without the change and with it.
+    pub costs: super::Costs,
     /// What the inputs left open, and which prices are estimates.
     pub assumptions: Vec<String>,
     /// What could not be modelled.
@@ -112,6 +114,7 @@ pub fn diff(objects: Objects, change: &Objects, base: &Objects, settings: Settin
             .chain(launched_short(new).into_iter().skip(launched_short(old).len()))
             .collect(),
         short_nodes,
+        costs: super::Costs { billed_before: old.costs.billed_after, ..new.costs.clone() },
         assumptions: new.assumptions.clone(),
         warnings: new.warnings.clone(),
     };

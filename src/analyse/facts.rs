@@ -254,5 +254,6 @@ pub(crate) fn warnings(model: &Model) -> Vec<String> {
     let mut warnings = model.cluster.warnings();
     warnings.extend(model.warnings.iter().cloned());
     warnings.extend(model.storage_warnings());
+    warnings.extend(super::money::unpriced_warning(model));
     warnings
 }

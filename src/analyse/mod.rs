@@ -7,6 +7,7 @@ mod consolidate;
 mod diff;
 mod explain;
 mod facts;
+mod money;
 mod overhead;
 mod plan;
 mod rollout;
@@ -20,7 +21,8 @@ pub use rollout::ShortNode;
 
 pub use crate::disrupt::Blocker;
 pub use facts::{NewClaim, NodeFacts, Overcommitted, Placement, Refused, Unschedulable, Violation};
-pub use overhead::{DaemonShare, Load, Overhead, OverheadFilter, OverheadRow, overhead};
+pub use money::Costs;
+pub use overhead::{DaemonShare, Load, Overhead, OverheadFilter, OverheadRow, overcommitted, overhead};
 pub use plan::{Plan, plan};
 
 use crate::{input::Objects, provision::Engine};

@@ -90,6 +90,11 @@ pub fn overhead(cluster: &Arc<Cluster>, filter: &OverheadFilter) -> Answer<Overh
     Answer { result: Overhead::of(engine.truth(), filter), engine }
 }
 
+/// The running nodes that cannot hold their daemons and their pods.
+pub fn overcommitted(cluster: &Arc<Cluster>) -> Vec<Overcommitted> {
+    Overcommitted::list(Engine::new(cluster, Planner::Aware).truth())
+}
+
 impl Overhead {
     pub(crate) fn of(model: &Model, filter: &OverheadFilter) -> Self {
         let mut shapes = Shapes::default();

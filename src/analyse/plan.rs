@@ -42,6 +42,8 @@ pub struct Plan {
     /// What unmodified Karpenter would do instead, where that matters.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub karpenter: Option<StockForecast>,
+    /// Node groups, unpriced nodes and the bill.
+    pub costs: super::Costs,
     /// What the inputs left open, and which prices are estimates.
     pub assumptions: Vec<String>,
     /// What could not be modelled.
@@ -88,6 +90,7 @@ impl Plan {
             overcommitted: Overcommitted::list(model),
             violations: Violation::list(engine),
             karpenter: None,
+            costs: super::Costs::of(model),
             assumptions: model.cluster.supply.assumptions.clone(),
             warnings: facts::warnings(model),
         }

@@ -10,7 +10,7 @@ pub struct Digest(u64);
 const PREFIX: &str = "digest:";
 
 impl Digest {
-    fn of(mut value: Value) -> Self {
+    pub fn of(mut value: Value) -> Self {
         value.sort_all_objects();
         if let Value::Array(terms) = &mut value {
             terms.sort_by_cached_key(Value::to_string);

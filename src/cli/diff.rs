@@ -34,7 +34,8 @@ impl Arguments {
         let load = || {
             let objects = inputs.load()?;
             // A Config says how other kinds are read.
-            let beside = |paths| inputs.load_onto(Objects::default(), paths);
+            let beside =
+                |paths| inputs.load_onto(Objects { configs: objects.configs.clone(), ..Objects::default() }, paths);
             Ok((beside(&self.change)?, beside(&self.base)?, objects))
         };
         let diff = self.question.ask_of(load, |(change, base, objects)| {

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod catalog;
+mod completions;
 mod consolidate;
 mod diff;
 mod explain;
@@ -33,6 +34,7 @@ enum Command {
     Diff(diff::Arguments),
     #[command(subcommand)]
     Catalog(catalog::Command),
+    Completions(completions::Arguments),
 }
 
 /// Whether what was asked for holds: every gate, or every expectation.
@@ -50,6 +52,7 @@ pub fn main() -> ExitCode {
         Command::Explain(arguments) => arguments.run(),
         Command::Diff(arguments) => arguments.run(),
         Command::Overhead(arguments) => arguments.run(),
+        Command::Completions(arguments) => arguments.run(),
         Command::Catalog(command) => command.run(),
     };
     match outcome {

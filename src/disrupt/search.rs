@@ -229,13 +229,30 @@ impl Disruptor {
     fn drift(&mut self, engine: &mut Engine) -> Option<Command> {
         while let Some((.., node)) = self.drifted.pop_first() {
             let pool = engine.model.nodes[node].pool?;
-            let command = (self.allowed(pool, DisruptionReason::Drifted) > 0)
-                .then(|| self.attempt(engine, &[node], DisruptionReason::Drifted));
+            let command =
+                (self.allowed(pool, DisruptionReason::Drifted) > 0).then(|| self.replace_drifted(engine, node, pool));
             if let Some(command) = command.flatten() {
                 return Some(command);
             }
         }
         None
+    }
+
+    /// A static pool gets a new node for the old one, whatever its pods need.
+    fn replace_drifted(&mut self, engine: &mut Engine, node: NodeId, pool: PoolId) -> Option<Command> {
+        if !engine.model.pools[pool].is_static() {
+            return self.attempt(engine, &[node], DisruptionReason::Drifted);
+        }
+        let successor =
+            Change { launches: vec![engine.scheduler.static_launch(&engine.model, pool)?], ..Change::default() };
+        let mark = engine.model.mark();
+        successor.apply(&mut engine.model, |_, _, _| {});
+        let found = self.attempt(engine, &[node], DisruptionReason::Drifted);
+        engine.model.roll_back(mark);
+        found.map(|mut command| {
+            command.change.launches.splice(..0, successor.launches);
+            command
+        })
     }
 
     /// Binary-searches the prefixes of the candidate order.

@@ -5,11 +5,8 @@ use smallvec::SmallVec;
 
 use crate::{
     api::{ConsolidationPolicy, DisruptionReason, Duration, Money, condition, keys},
-    model::{BudgetId, Budgets, Key, Model, Node, NodeId, Pod, PodId, Pool},
+    model::{BudgetId, Budgets, Key, Model, Node, NodeId, Pod, PodId, Pool, UNIT_COST},
 };
-
-/// The disruption cost of one ordinary pod. Karpenter's formula is exact in these units.
-pub const UNIT_COST: i64 = 1 << 27;
 
 /// Something that holds a node whatever room there is elsewhere.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,18 +39,13 @@ pub struct Standing {
     forced: bool,
 }
 
-fn disruption_cost(pod: &Pod) -> i64 {
-    let annotated = pod.metadata().annotations.text(keys::DELETION_COST).and_then(|cost| cost.parse::<i32>().ok());
-    (UNIT_COST + i64::from(annotated.unwrap_or(0)) + 4 * i64::from(pod.priority())).clamp(0, 10 * UNIT_COST)
-}
-
 impl Standing {
     /// `last_pod_event` overrides what the node's claim records.
     pub fn of(model: &Model, budgets: &Budgets, id: NodeId, last_pod_event: Option<Timestamp>) -> Self {
         let node = &model.nodes[id];
         let movers = || node.pods.iter().map(|pod| &model.pods[*pod]).filter(|pod| pod.is_reschedulable());
         let (cost, has_pods_to_move) =
-            (UNIT_COST + movers().map(disruption_cost).sum::<i64>(), movers().next().is_some());
+            (UNIT_COST + movers().map(Pod::disruption_cost).sum::<i64>(), movers().next().is_some());
         let empty = if model.quirks.costless_pods_vanish { cost == UNIT_COST } else { !has_pods_to_move };
         let mut standing = Self { price: model.price_of(id), cost, empty, has_pods_to_move, ..Self::default() };
         let Some(pool) = node.pool.map(|pool| &model.pools[pool]) else {

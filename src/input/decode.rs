@@ -26,6 +26,8 @@ pub(super) struct Batch {
 pub(super) struct Note {
     pub place: String,
     pub remark: String,
+    /// Set for an object of a kind that is not modelled: its name, and a digest of its spec.
+    pub unmodelled: Option<(String, Digest)>,
 }
 
 /// The type that an object gives itself, or that its list gives it.
@@ -113,7 +115,7 @@ impl Decoder<'_> {
         let missing = header.unrecorded().join(", ");
         if !missing.is_empty() {
             let remark = format!("this snapshot was made before nodecast read {missing}, so it holds none of them");
-            batch.notes.push(Note { place: self.file.into(), remark });
+            batch.notes.push(Note { place: self.file.into(), remark, unmodelled: None });
         }
         Ok(())
     }
@@ -126,7 +128,10 @@ impl Decoder<'_> {
         batch.has_documents = true;
         let Some(kind) = meta.known() else {
             let remark = foreign::judge(&meta).map_err(|invalid| self.invalid(&document, &meta, invalid))?;
-            let note = remark.map(|remark| self.note(&document, &meta, remark));
+            let note = remark.map(|remark| {
+                let unmodelled = Some((self.id(&document, &meta), Digest::of(document["spec"].clone())));
+                Note { unmodelled, ..self.note(&document, &meta, remark) }
+            });
             match Candidate::new(document, meta, self.file, self.namespace) {
                 Some(candidate) => batch.candidates.push((candidate, note)),
                 None => batch.notes.extend(note),
@@ -189,7 +194,7 @@ impl Decoder<'_> {
     }
 
     fn note(&self, document: &Value, meta: &TypeMeta, remark: String) -> Note {
-        Note { place: format!("{}: {}", self.file, self.id(document, meta)), remark }
+        Note { place: format!("{}: {}", self.file, self.id(document, meta)), remark, unmodelled: None }
     }
 
     /// `Kind/namespace/name`, as far as the document gives them.

@@ -101,6 +101,7 @@ impl Loader {
     }
 
     fn note(&mut self, note: Note) {
+        self.objects.unmodelled.extend(note.unmodelled);
         self.notes.entry(note.remark).or_insert((note.place, 0)).1 += 1;
     }
 

@@ -21,6 +21,7 @@ pub(super) fn object(object: &Object) -> Checked {
 
 fn node_pool(spec: &NodePoolSpec) -> Checked {
     ensure(spec.weight.is_none_or(|weight| (1..=100).contains(&weight)), "weight", "must be from 1 to 100")?;
+    ensure(spec.replicas.is_none_or(|nodes| nodes <= 100_000), "replicas", "is past the limit of 100,000 nodes")?;
     if spec.replicas.is_some() {
         ensure(spec.weight.is_none(), "weight", "cannot be set on a static NodePool")?;
         ensure(spec.limits.keys().all(|key| key == "nodes"), "limits", "can hold only `nodes` on a static NodePool")?;

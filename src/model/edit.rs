@@ -32,6 +32,7 @@ enum Undo {
     PodAdded,
     NodeAdded,
     NodeRemoved(NodeId),
+    Doomed(NodeId, bool),
     Counted(TallyId, Domain, i32),
     Mounted(PvcId, NodeId),
     Rebound(PvcId, Box<Binding>),
@@ -96,6 +97,7 @@ impl Model {
                 self.node_by_name.remove(node.name());
             }
             Undo::NodeRemoved(node) => self.set_present(node, true),
+            Undo::Doomed(node, deleting) => self.set_deleting(node, deleting),
             Undo::Counted(tally, domain, by) => self.topology.tallies[tally].shift(domain, -by),
             Undo::Mounted(claim, host) => drop(self.storage.shift_mount(claim, host, false)),
             Undo::Rebound(claim, binding) => self.rebind(claim, *binding),
@@ -208,6 +210,14 @@ impl Model {
             self.set_present(node, false);
             self.note(Undo::NodeRemoved(node));
         }
+    }
+
+    /// Marks a present node as on its way out, so that it takes no pods and no longer counts against its pool's limits.
+    pub fn set_deleting(&mut self, node: NodeId, deleting: bool) {
+        self.set_present(node, false);
+        let former = std::mem::replace(&mut self.nodes[node].deleting, deleting);
+        self.set_present(node, true);
+        self.note(Undo::Doomed(node, former));
     }
 
     fn set_present(&mut self, id: NodeId, present: bool) {

@@ -60,6 +60,12 @@ impl Node {
         self.claim.is_some() || self.labels.get(Key::NODE_POOL).is_some()
     }
 
+    /// Whether it belongs to a managed node group, or has none of Karpenter's labels.
+    pub fn is_costed_apart(&self) -> bool {
+        !self.is_managed()
+            && (self.label("eks.amazonaws.com/nodegroup").is_some() || self.labels.get(Key::CAPACITY_TYPE).is_none())
+    }
+
     pub fn is_ready(&self) -> bool {
         condition(&self.source.status.conditions, "Ready").is_none_or(|ready| ready.is_true())
     }
@@ -261,8 +267,8 @@ impl Model {
         super::ids_of::<NodeId, _>(&self.nodes).filter(|node| self.nodes[*node].present)
     }
 
-    /// What all present nodes are billed at.
+    /// The list price of the present nodes, less those that are costed apart.
     pub fn hourly_cost(&self) -> Money {
-        self.present_nodes().map(|node| self.cost_of(node)).sum()
+        self.present_nodes().filter(|node| !self.nodes[*node].is_costed_apart()).map(|node| self.cost_of(node)).sum()
     }
 }

@@ -11,6 +11,9 @@ use crate::{
     workload::{Replica, Role},
 };
 
+/// The disruption cost of one ordinary pod. Karpenter's formula is exact in these units.
+pub const UNIT_COST: i64 = 1 << 27;
+
 #[derive(Clone, Debug)]
 pub struct Pod {
     pub source: Replica,
@@ -77,6 +80,13 @@ impl Pod {
     /// Where its spec is changed, as `Kind/namespace/name`: its workload, or else itself.
     pub fn workload(&self) -> String {
         self.source.owner.as_ref().map_or_else(|| api::Resource::id(&*self.source.pod), ToString::to_string)
+    }
+
+    /// How much evicting it disrupts, in [`UNIT_COST`]s.
+    pub fn disruption_cost(&self) -> i64 {
+        let annotated =
+            self.metadata().annotations.text(api::keys::DELETION_COST).and_then(|cost| cost.parse::<i32>().ok());
+        (UNIT_COST + i64::from(annotated.unwrap_or(0)) + 4 * i64::from(self.priority())).clamp(0, 10 * UNIT_COST)
     }
 
     pub fn priority(&self) -> i32 {

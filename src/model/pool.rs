@@ -25,6 +25,8 @@ pub struct Pool {
     pub limits: Vec<Limit>,
     /// Why it launches nothing for pending pods, if so.
     pub idle: Option<String>,
+    /// Whether it is static, and in a state to launch.
+    pub launches_statically: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -94,7 +96,24 @@ impl Model {
         };
         let limits = source.spec.limits.iter().map(limit).collect();
         let taints = self.taints.intern_ref(template.spec.taints.as_slice());
-        Pool { idle: why_idle(supply), source, menu, requirements, min_values, taints, limits }
+        let (broken, fixed) =
+            (why_broken(supply), source.spec.replicas.map(|it| format!("it is static, with {it} replicas")));
+        if fixed.is_some() && !self.settings().gates.static_capacity {
+            let name = &source.metadata.name;
+            self.warnings.push(format!(
+                "NodePool/{name} sets replicas, which does nothing without --feature-gates StaticCapacity=true"
+            ));
+        }
+        Pool {
+            launches_statically: broken.is_none() && fixed.is_some(),
+            idle: broken.or(fixed),
+            source,
+            menu,
+            requirements,
+            min_values,
+            taints,
+            limits,
+        }
     }
 
     pub fn find_pool(&self, name: &str) -> Option<PoolId> {
@@ -117,7 +136,7 @@ fn added_labels(pool: &api::NodePool) -> Labels {
     labels
 }
 
-fn why_idle(supply: &PoolSupply) -> Option<String> {
+fn why_broken(supply: &PoolSupply) -> Option<String> {
     let pool = &supply.pool;
     if pool.metadata.is_deleting() {
         return Some("it is being deleted".into());
@@ -128,6 +147,5 @@ fn why_idle(supply: &PoolSupply) -> Option<String> {
             if ready.reason.is_empty() { &ready.status } else { &ready.reason }
         ));
     }
-    let fixed = pool.spec.replicas.map(|replicas| format!("it is static, with {replicas} replicas"));
-    supply.unusable.clone().or(fixed)
+    supply.unusable.clone()
 }

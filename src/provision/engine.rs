@@ -82,9 +82,12 @@ impl Engine {
 
     /// Finds room for the pending pods and for those on nodes that are being deleted.
     pub fn provision(&mut self) -> Provisioned {
+        let fixed = self.keep_static_pools();
         let mut pods = self.evacuate();
         pods.extend(self.model.pending_pods());
-        self.provision_pods(pods)
+        let mut done = self.provision_pods(pods);
+        done.nodes.splice(..0, fixed);
+        done
     }
 
     /// Evicts what can be evicted from nodes that are being deleted. Returns the phantoms that stand in for the rest.

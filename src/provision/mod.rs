@@ -5,6 +5,7 @@ mod diagnose;
 mod domains;
 mod engine;
 mod fit;
+mod fixed;
 mod funnel;
 mod index;
 mod limits;

@@ -76,11 +76,16 @@ impl Scheduler {
     }
 
     pub(super) fn begin(&mut self, model: &mut Model, pods: &[PodId]) {
+        self.sync_supply(model);
+        self.outlook.begin(model, pods);
+        self.nodes.forgive();
+    }
+
+    /// Forgets what was worked out for prices, availability or dimensions that have since changed.
+    pub fn sync_supply(&mut self, model: &Model) {
         if self.shapes.sync(model) {
             self.outlook.forget_supply();
         }
-        self.outlook.begin(model, pods);
-        self.nodes.forgive();
     }
 
     /// Brings the index of running nodes up to date.

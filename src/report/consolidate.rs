@@ -44,6 +44,7 @@ impl Report for Consolidation {
         if let Some(theirs) = self.karpenter_hourly_cost_after.filter(|theirs| *theirs != after) {
             document.text(format!("Unmodified Karpenter ends at {} an hour.", dollars(theirs)));
         }
+        document.costs(&self.costs, before != after);
         document.table(
             "Actions",
             &[">Wave", "Reason", "Remove", "Launch", ">Moves", ">Saves a month"],

@@ -27,6 +27,7 @@ impl Report for Diff {
             count(self.evictions, "eviction"),
             count(self.pods_rolled, "pod")
         ));
+        document.costs(&self.costs, self.hourly_cost_before != self.hourly_cost_after);
         document.table(
             "",
             &["Once settled", ">Without", ">With"],

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::Document;
 use crate::{
-    analyse::{NodeFacts, Overcommitted},
+    analyse::{Costs, NodeFacts, Overcommitted},
     api::{Money, ResourceList, keys},
     wording::{count, dollars, list, monthly, number, resources},
 };
@@ -64,6 +64,30 @@ impl Document {
             ">Month",
         ];
         self.table(heading, &titles, rows);
+    }
+
+    /// What is costed apart, and what is billed. `compares` is set where the headline is a difference in cost.
+    pub(super) fn costs(&mut self, costs: &Costs, compares: bool) {
+        if costs.node_group_nodes > 0 {
+            let nodes = count(costs.node_group_nodes, "node");
+            self.text(format!(
+                "Costed apart, and never removed: {nodes} outside Karpenter, at {}.",
+                rate(costs.node_group_hourly_cost)
+            ));
+        }
+        match costs.billed_before.zip(costs.billed_after) {
+            Some((before, after)) => {
+                let unused = (after.unused > Money::ZERO)
+                    .then(|| format!(", of which {} is commitment that nothing uses", monthly(after.unused)));
+                let (before, after) = (monthly(before.billed), monthly(after.billed));
+                self.text(format!(
+                    "Those are list prices. The bill for all nodes goes from {before} to {after} a month{}.",
+                    unused.unwrap_or_default()
+                ));
+            }
+            None if compares => self.text("Those are list prices; a Billing object adds discounts and commitments."),
+            None => {}
+        }
     }
 
     /// Nodes that fall short, grouped by how much and for which daemons.

@@ -19,6 +19,7 @@ impl Report for Plan {
             document.text(self.tally());
         }
         self.karpenter.iter().for_each(|stock| document.text(&stock.summary));
+        document.costs(&self.costs, false);
         document.fleet("", &self.new_nodes);
         document.pending("Pending", &self.unschedulable);
         document.pending("Would not run where Karpenter plans", self.violations.iter().map(|it| &it.refusal));

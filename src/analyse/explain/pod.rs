@@ -112,6 +112,7 @@ impl PodExplanation {
             return self.reasons.extend(node.map(|_| "It is a daemon's pod, and belongs to that node.".into()));
         }
         let Engine { model, scheduler, .. } = engine;
+        scheduler.sync_supply(model);
         model.tentatively(|model| {
             model.unbind(id);
             match scheduler.ask_pools(model, id) {
@@ -167,7 +168,6 @@ impl PodExplanation {
 pub(super) fn runners_up(model: &Model, shapes: &mut Shapes, id: NodeId) -> Option<Vec<RunnerUp>> {
     let node = &model.nodes[id];
     let (pool, mut used) = (node.pool?, Amounts::default());
-    shapes.sync(model);
     let root = shapes.root(model, pool);
     let mut shape = shapes.require(model, root, Requirement::exactly(Key::ZONE, node.labels.get(Key::ZONE))).ok()?;
     for pod in node.pods.iter().map(|pod| &model.pods[*pod]).filter(|pod| !pod.belongs_to_node()) {

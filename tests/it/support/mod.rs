@@ -2,6 +2,8 @@
 
 #[allow(dead_code)]
 pub mod control_plane;
+#[allow(dead_code)]
+pub mod shapes;
 
 #[allow(dead_code, unused_imports)]
 pub mod random;
