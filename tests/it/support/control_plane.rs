@@ -41,7 +41,9 @@ impl ControlPlane {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let client = runtime.block_on(async {
             let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
-            kube::Client::try_from(kube::Config { proxy_url: None, ..config }).unwrap()
+            let mut config = config;
+            config.proxy_url = None;
+            kube::Client::try_from(config).unwrap()
         });
         let mut plane = Self { folder, running: Vec::new(), etcd, port, runtime, client, resources: Mutex::default() };
         let flags = format!(
