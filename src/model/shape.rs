@@ -157,7 +157,7 @@ impl Shape {
         let counted = if model.quirks.min_values_overcounted { &menu.listed } else { &self.offerings };
         let offerings = types.flat_map(|instance_type| menu.offerings_of(instance_type)).filter(|it| counted[*it]);
         let mut seen = smallvec::SmallVec::<[Value; 16]>::new();
-        for value in offerings.filter_map(menu.label(key)).dedup() {
+        for value in offerings.filter_map(menu.label(key)) {
             if !seen.contains(&value) {
                 seen.push(value);
             }

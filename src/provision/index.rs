@@ -98,6 +98,11 @@ impl HostIndex {
         self.entries.get(id as usize).filter(|entry| entry.listed).map(|entry| entry.order)
     }
 
+    /// Whether a listed host is worth asking.
+    pub fn has_room(&self, id: u32, need: &Room) -> bool {
+        self.entries[id as usize].room.holds(need)
+    }
+
     /// Lists a host, or updates it. Orders must be distinct.
     pub fn set(&mut self, id: u32, order: u64, room: Room) {
         if self.order(id) == Some(order) {

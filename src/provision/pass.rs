@@ -59,7 +59,8 @@ fn search<T>(
         return index.find(&want.room(model), index.is_large().then(|| want.kind(model)), ask);
     };
     let order = |host: &NodeId| host.0.checked_sub(first_id).and_then(|id| index.order(id));
-    few.retain(|host| order(host).is_some());
+    let need = want.room(model);
+    few.retain(|host| order(host).is_some() && index.has_room(host.0 - first_id, &need));
     few.sort_by_key(order);
     few.into_iter().find_map(|host| if let Verdict::Takes(taken) = ask(host.0 - first_id) { Some(taken) } else { None })
 }
