@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Trial, text};
+use super::{CAPACITY_TYPE, INSTANCE_TYPE, Trial, ZONE, items, text};
 
 /// Fields that an object is valid without.
-const OPTIONAL: &str = "affinity nodeAffinity podAffinity podAntiAffinity requiredDuringSchedulingIgnoredDuringExecution \
+const OPTIONAL: &str = "affinity podAffinity podAntiAffinity requiredDuringSchedulingIgnoredDuringExecution \
     preferredDuringSchedulingIgnoredDuringExecution topologySpreadConstraints minDomains nodeAffinityPolicy \
     nodeTaintsPolicy namespaces namespaceSelector nodeSelector tolerations ports initContainers volumes \
     volumeClaimTemplates priorityClassName limits weight startupTaints consolidationPolicy volumeLimits reserved \
@@ -31,13 +31,25 @@ impl Trial {
         while std::mem::take(&mut progress) {
             let mut at = 0;
             while let Some(smaller) = self.cut(at) {
-                match fails(&smaller) {
+                match smaller.is_whole() && fails(&smaller) {
                     true => (self, progress) = (smaller, true),
                     false => at += 1,
                 }
             }
         }
         self
+    }
+
+    /// Without a NodePool nodecast would assume one, and a node without an offering has no price.
+    fn is_whole(&self) -> bool {
+        let offered = |labels: &Value| {
+            let mut types =
+                items(&self.items[0]["instanceTypes"]).iter().filter(|it| it["name"] == labels[INSTANCE_TYPE]);
+            let here = |it: &Value| it["zone"] == labels[ZONE] && it["capacityType"] == labels[CAPACITY_TYPE];
+            labels[INSTANCE_TYPE].is_null() || types.any(|it| items(&it["offerings"]).iter().any(here))
+        };
+        self.items.iter().any(|it| it["kind"] == "NodePool")
+            && self.items.iter().all(|it| offered(&it["metadata"]["labels"]))
     }
 
     /// The trial after its `nth` possible cut. Whole objects go first.
