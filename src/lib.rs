@@ -1,5 +1,37 @@
 //! nodecast forecasts which nodes Karpenter launches and removes, what that costs, and why.
-
+//!
+//! Load [`input::Objects`], make a [`Cluster`] of them, and ask [`analyse`]. Every result serialises to the JSON that
+//! the command prints, and [`report`] writes it in the other formats.
+//!
+//! ```
+//! use nodecast::{Cluster, Settings, analyse, input::Objects};
+//!
+//! let objects = Objects::from_yaml(
+//!     "
+//! apiVersion: apps/v1
+//! kind: Deployment
+//! metadata: {name: web}
+//! spec:
+//!   replicas: 3
+//!   selector: {matchLabels: {app: web}}
+//!   template:
+//!     metadata: {labels: {app: web}}
+//!     spec:
+//!       containers:
+//!       - {name: web, image: web, resources: {requests: {cpu: 1, memory: 1Gi}}}
+//! ",
+//! )?;
+//! let answer = analyse::plan(&Cluster::new(objects, Settings::default())?);
+//! assert_eq!(answer.result.placements.len(), 3);
+//! for node in &answer.result.new_nodes {
+//!     println!("{} in {}: ${:.2} a month", node.instance_type, node.zone, node.hourly_cost.monthly());
+//! }
+//!
+//! // The cluster as the plan leaves it is an input again.
+//! let after = Cluster::new(answer.objects_after(), Settings::default())?;
+//! assert!(analyse::plan(&after).result.new_nodes.is_empty());
+//! # Ok::<(), nodecast::Error>(())
+//! ```
 #![allow(dead_code, unused_imports)]
 
 pub mod analyse;

@@ -259,7 +259,11 @@ impl Disruptor {
     fn multi_node(&mut self, engine: &mut Engine) -> Option<Command> {
         let reason = DisruptionReason::Underutilized;
         let nodes = self.within_budgets(reason, |pool| &pool.underused, MOST_AT_ONCE);
-        let (mut low, mut high, mut best) = (1, nodes.len().checked_sub(1)?, None);
+        // A search that finds nothing ends on the first two nodes. While those stand, it is taken to fail again.
+        if self.failed_sets.contains(&self.fingerprint(nodes.get(..2)?, reason)) {
+            return None;
+        }
+        let (mut low, mut high, mut best) = (1, nodes.len() - 1, None);
         while low <= high {
             let middle = usize::midpoint(low, high);
             match self.attempt(engine, &nodes[..=middle], reason) {

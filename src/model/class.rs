@@ -26,7 +26,7 @@ pub struct Class {
     pub dropped: Option<Unplaceable>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unplaceable {
     Gated,
     DeviceClaims,

@@ -38,7 +38,7 @@ pub enum Group {
     Term(TallyId),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ConstraintKind {
     Spread { max_skew: u32, min_domains: u32 },
     Affinity,

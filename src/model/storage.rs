@@ -65,7 +65,7 @@ pub enum Binding {
     Broken(Fault),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fault {
     Missing,
     Deleting,

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::index::Room;
+use super::room::Room;
 use crate::{
     model::{Amounts, CPU, Choice, HostPort, Launch, Model, PodId, PoolId, ReservationId, Shape, ShapeId, Shapes},
     rules::Rejection,

@@ -1,23 +1,29 @@
 //! The reason that is given for a pending pod.
 
+use std::sync::Arc;
+
 use super::{Failure, Scheduler};
 use crate::{
+    HashMap,
     model::{Key, Model, NodeId, PodId},
     rules::{Needs, Reason, Rejection, Spot},
 };
 
-/// Words each failure. Twins share their sentence.
+/// Words each failure. Pods that fail alike share their sentence.
 pub fn word(model: &mut Model, scheduler: &Scheduler, failures: &[Failure]) -> Vec<(PodId, Reason)> {
-    let mut worded: Vec<(PodId, Reason)> = Vec::with_capacity(failures.len());
-    for (index, failure) in failures.iter().enumerate() {
-        let twin = index.checked_sub(1).filter(|&last| {
-            let (this, that) = (&model.pods[failure.pod].profile, &model.pods[failures[last].pod].profile);
-            failures[last].rejection == failure.rejection && model.are_alike(this, that)
+    let mut known = HashMap::default();
+    let mut word = |failure: &Failure| {
+        let profile = &model.pods[failure.pod].profile;
+        let by_size = failure.rejection == Rejection::Resources || tied_to(model, failure).is_some();
+        let pod = by_size.then(|| {
+            (profile.requests.clone(), profile.claims.clone(), model.topology.membership_id(profile.identity))
         });
-        let reason = twin.map_or_else(|| word_one(model, scheduler, failure), |last| worded[last].1.clone());
-        worded.push((failure.pod, reason));
-    }
-    worded
+        let named = matches!(failure.rejection, Rejection::Unplaceable(_))
+            .then(|| Arc::as_ptr(&model.pods[failure.pod].source.pod.spec));
+        let likeness = (failure.rejection, failure.spot, profile.class, pod, named);
+        (failure.pod, known.entry(likeness).or_insert_with(|| word_one(model, scheduler, failure)).clone())
+    };
+    failures.iter().map(&mut word).collect()
 }
 
 pub fn word_one(model: &mut Model, scheduler: &Scheduler, failure: &Failure) -> Reason {

@@ -3,42 +3,8 @@
 //! A treap whose subtrees know their most room and which kinds of pod they have all refused, so that a search skips
 //! full hosts, and asks a host that keeps refusing only once.
 
-use crate::{
-    HashMap,
-    model::{Amounts, CPU, MEMORY, PODS},
-};
-
-/// Room in cpu, memory and the first two other dimensions. The rest are left to the exact check.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Room([i64; 4]);
-
-const LANES: [usize; 4] = [CPU, MEMORY, PODS + 1, PODS + 2];
-
-impl Room {
-    pub const NONE: Self = Self([-1; 4]);
-
-    pub fn needed_by(requests: &Amounts) -> Self {
-        Self(LANES.map(|dimension| requests.get(dimension)))
-    }
-
-    /// What is left of `total`, which is none if anything is overdrawn or no pod slot is free.
-    pub fn left(total: &Amounts, used: &Amounts) -> Self {
-        let usable = used.get(PODS) < total.get(PODS) && used.fits(total);
-        if usable { Self(LANES.map(|dimension| total.get(dimension) - used.get(dimension))) } else { Self::NONE }
-    }
-
-    pub fn max(self, other: Self) -> Self {
-        Self(std::array::from_fn(|lane| self.0[lane].max(other.0[lane])))
-    }
-
-    pub fn cap_cpu(&mut self, most: i64) {
-        self.0[0] = self.0[0].min(most);
-    }
-
-    fn holds(&self, need: &Self) -> bool {
-        (0..4).fold(true, |holds, lane| holds & (self.0[lane] >= need.0[lane]))
-    }
-}
+use super::room::Room;
+use crate::HashMap;
 
 /// A host's answer to a pod.
 pub enum Verdict<T> {
@@ -72,6 +38,15 @@ pub struct HostIndex {
     bits_given: u32,
 }
 
+struct Query<'a, T, Ask> {
+    need: &'a Room,
+    before: u64,
+    bit: u64,
+    refusals: u32,
+    ask: Ask,
+    found: Option<(u64, T)>,
+}
+
 impl Default for HostIndex {
     fn default() -> Self {
         Self { entries: Vec::new(), root: NIL, kinds: HashMap::default(), bits_given: 0 }
@@ -84,13 +59,10 @@ fn priority(id: u32) -> u64 {
 }
 
 impl HostIndex {
-    pub fn is_empty(&self) -> bool {
-        self.root == NIL
-    }
-
-    /// Whether there are enough hosts for remembering refusals to pay.
-    pub fn is_large(&self) -> bool {
-        self.entries.len() > WORTH_REMEMBERING as usize
+    /// Whether some host may have this much room.
+    #[inline]
+    pub fn could_hold(&self, need: &Room) -> bool {
+        self.entries.get(self.root as usize).is_some_and(|root| root.most.holds(need))
     }
 
     /// A host's place in the order, if it is listed.
@@ -98,9 +70,9 @@ impl HostIndex {
         self.entries.get(id as usize).filter(|entry| entry.listed).map(|entry| entry.order)
     }
 
-    /// Whether a listed host is worth asking.
-    pub fn has_room(&self, id: u32, need: &Room) -> bool {
-        self.entries[id as usize].room.holds(need)
+    /// A host's place in the order, if it is listed and has this much room.
+    pub fn turn(&self, id: u32, need: &Room) -> Option<u64> {
+        self.order(id).filter(|_| self.entries[id as usize].room.holds(need))
     }
 
     /// Lists a host, or updates it. Orders must be distinct.
@@ -128,15 +100,22 @@ impl HostIndex {
         }
     }
 
-    /// The first host with room that takes the pod. Pods of one `kind` are refused alike.
-    pub fn find<T>(&mut self, need: &Room, kind: Option<u64>, mut ask: impl FnMut(u32) -> Verdict<T>) -> Option<T> {
-        let bit = kind.and_then(|kind| self.kinds.get(&kind)).map_or(0, |known| known.1);
-        let mut refusals = 0;
-        let found = self.search(self.root, need, bit, &mut refusals, &mut ask);
-        if let Some(kind) = kind.filter(|_| bit == 0 && refusals > 4) {
-            self.note_refusals(kind, refusals);
+    /// The first host with room, ahead of `before` in the order, that takes the pod. Gives its order and its answer.
+    /// Pods of one `kind` are refused alike.
+    pub fn find<T>(
+        &mut self,
+        need: &Room,
+        before: u64,
+        kind: impl Fn() -> u64,
+        ask: impl FnMut(u32) -> Verdict<T>,
+    ) -> Option<(u64, T)> {
+        let bit = (self.bits_given > 0).then(|| self.kinds.get(&kind())).flatten().map_or(0, |known| known.1);
+        let mut query = Query { need, before, bit, refusals: 0, ask, found: None };
+        self.search(self.root, &mut query);
+        if bit == 0 && query.refusals > 4 {
+            self.note_refusals(kind(), query.refusals);
         }
-        found
+        query.found
     }
 
     /// Forgets who refused whom, as is due whenever a host gains room or loses a pod.
@@ -158,52 +137,54 @@ impl HostIndex {
         self.bits_given += u32::from(earned);
     }
 
-    fn search<T>(
-        &mut self,
-        at: u32,
-        need: &Room,
-        bit: u64,
-        refusals: &mut u32,
-        ask: &mut impl FnMut(u32) -> Verdict<T>,
-    ) -> Option<T> {
-        let entry =
-            self.entries.get(at as usize).filter(|entry| entry.all_refused & bit == 0 && entry.most.holds(need))?;
-        let ([left, right], worth_asking) = (entry.children, entry.refused & bit == 0 && entry.room.holds(need));
-        let mut found = self.search(left, need, bit, refusals, ask);
-        if found.is_none() && worth_asking {
-            match ask(at) {
-                Verdict::Takes(answer) => found = Some(answer),
+    /// Returns whether the search is over.
+    fn search<T>(&mut self, at: u32, query: &mut Query<T, impl FnMut(u32) -> Verdict<T>>) -> bool {
+        let worth_entering = |entry: &&Entry| entry.all_refused & query.bit == 0 && entry.most.holds(query.need);
+        let Some(&Entry { children: [left, right], .. }) = self.entries.get(at as usize).filter(worth_entering) else {
+            return false;
+        };
+        let over = self.search(left, query) || self.ask(at, query) || self.search(right, query);
+        if query.bit != 0 {
+            self.refresh(at);
+        }
+        over
+    }
+
+    fn ask<T>(&mut self, at: u32, query: &mut Query<T, impl FnMut(u32) -> Verdict<T>>) -> bool {
+        let entry = &mut self.entries[at as usize];
+        if entry.order < query.before && entry.refused & query.bit == 0 && entry.room.holds(query.need) {
+            match (query.ask)(at) {
+                Verdict::Takes(answer) => query.found = Some((entry.order, answer)),
                 Verdict::Refuses => {}
                 Verdict::RefusesKind => {
-                    self.entries[at as usize].refused |= bit;
-                    *refusals += 1;
+                    (entry.refused, query.refusals) = (entry.refused | query.bit, query.refusals + 1)
                 }
             }
         }
-        let found = found.or_else(|| self.search(right, need, bit, refusals, ask));
-        if bit != 0 {
-            self.refresh(at);
-        }
-        found
+        query.found.is_some() || entry.order >= query.before
     }
 
-    fn refresh(&mut self, at: u32) {
+    /// Sums up a subtree from its children. Returns whether that changed anything.
+    #[inline]
+    fn refresh(&mut self, at: u32) -> bool {
         let entry = &self.entries[at as usize];
         // A full host takes nobody, so it must not stand between hosts that have all refused.
-        let (mut most, mut all_refused) = (entry.room, if entry.room == Room::NONE { u64::MAX } else { entry.refused });
-        for child in entry.children.iter().filter_map(|child| self.entries.get(*child as usize)) {
-            (most, all_refused) = (most.max(child.most), all_refused & child.all_refused);
+        let (mut most, mut all_refused) = (entry.room, if entry.room.is_none() { u64::MAX } else { entry.refused });
+        for child in entry.children {
+            if let Some(child) = self.entries.get(child as usize) {
+                (most, all_refused) = (most.max(child.most), all_refused & child.all_refused);
+            }
         }
         let entry = &mut self.entries[at as usize];
+        let same = most.holds(&entry.most) & entry.most.holds(&most) & (all_refused == entry.all_refused);
         (entry.most, entry.all_refused) = (most, all_refused);
+        !same
     }
 
-    fn refresh_path(&mut self, at: u32, order: u64) {
+    fn refresh_path(&mut self, at: u32, order: u64) -> bool {
         let entry = &self.entries[at as usize];
-        if entry.order != order {
-            self.refresh_path(entry.children[usize::from(order > entry.order)], order);
-        }
-        self.refresh(at);
+        (entry.order == order || self.refresh_path(entry.children[usize::from(order > entry.order)], order))
+            && self.refresh(at)
     }
 
     fn insert(&mut self, at: u32, id: u32) -> u32 {
@@ -253,12 +234,18 @@ mod tests {
     use rand::{RngExt, SeedableRng, rngs::StdRng};
 
     use super::*;
+    use crate::model::{Amounts, CPU, MEMORY};
 
     #[test]
     fn finds_what_a_scan_finds() {
         let mut rng = StdRng::seed_from_u64(1);
         let (mut index, mut hosts) = (HostIndex::default(), vec![None::<(u64, Room)>; 300]);
-        let room = |rng: &mut StdRng| Room([rng.random_range(0..9), rng.random_range(0..9), 0, 0]);
+        let room = |rng: &mut StdRng| {
+            let mut amounts = Amounts::default();
+            amounts.bump(CPU, rng.random_range(0..9) * 1000);
+            amounts.bump(MEMORY, rng.random_range(0..9) << 31);
+            Room::of(&amounts)
+        };
         for _ in 0..5000 {
             let id = rng.random_range(0..hosts.len());
             hosts[id] = rng.random_bool(0.9).then(|| (rng.random_range(0..3) * 1000 + id as u64, room(&mut rng)));
@@ -268,11 +255,15 @@ mod tests {
             }
             let (need, kind) = (room(&mut rng), rng.random_range(20..100));
             let takes = |id: u32| u64::from(id) % kind == 0;
-            let found =
-                index.find(&need, Some(kind), |id| if takes(id) { Verdict::Takes(id) } else { Verdict::RefusesKind });
+            let found = index.find(
+                &need,
+                u64::MAX,
+                || kind,
+                |id| if takes(id) { Verdict::Takes(id) } else { Verdict::RefusesKind },
+            );
             let listed = (0..).zip(&hosts).filter_map(|(id, host)| Some((id, (*host)?)));
             let scanned = listed.filter(|(id, host)| takes(*id) && host.1.holds(&need)).min_by_key(|(_, host)| host.0);
-            assert_eq!(found, scanned.map(|(id, _)| id));
+            assert_eq!(found, scanned.map(|(id, host)| (host.0, id)));
         }
     }
 }

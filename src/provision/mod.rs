@@ -1,6 +1,7 @@
 //! Karpenter's provisioning search, which `aware` and `stock` share. They differ only in the model's quirks.
 
 mod claim;
+mod cohorts;
 mod diagnose;
 mod domains;
 mod engine;
@@ -10,9 +11,12 @@ mod funnel;
 mod index;
 mod limits;
 mod linger;
+mod open;
 mod outlook;
 mod pass;
+mod room;
 mod scheduler;
+mod shortlist;
 mod want;
 
 pub use claim::{Claim, check_min_values};

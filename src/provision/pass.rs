@@ -1,11 +1,15 @@
 //! Placing one pod: on a running node, else on a claim of this pass, else on a new claim.
 
+use itertools::Itertools;
+use smallvec::SmallVec;
+
 use super::{
     Brief, Claim, Failure, Outcome, Scheduler,
     fit::{Fit, Fitter},
-    index::{HostIndex, Verdict},
+    index::Verdict,
     limits::Allowance,
     linger::Lingering,
+    open::OpenClaims,
     want::Want,
 };
 use crate::{
@@ -19,8 +23,7 @@ pub struct Pass<'a> {
     scheduler: &'a mut Scheduler,
     brief: Brief<'a>,
     claims: Vec<Claim>,
-    /// The claims, by fewest pods.
-    open: HostIndex,
+    open: OpenClaims,
     placements: Vec<(PodId, NodeId)>,
     allowances: HashMap<PoolId, Allowance>,
     unheld: Vec<u32>,
@@ -44,25 +47,17 @@ fn verdict<T>(answer: Result<T, Rejection>, model: &Model) -> Verdict<T> {
     }
 }
 
-/// The first host that takes the pod. `first_id` is the node id of the index's host 0.
-fn search<T>(
-    index: &mut HostIndex,
-    first_id: u32,
-    model: &Model,
-    want: &Want,
-    mut ask: impl FnMut(u32) -> Verdict<T>,
+/// The first of a few hosts that takes the pod.
+fn ask_each<T>(
+    few: &[NodeId],
+    order: impl Fn(NodeId) -> Option<u64>,
+    ask: impl FnMut(NodeId) -> Verdict<T>,
 ) -> Option<T> {
-    if index.is_empty() {
-        return None;
-    }
-    let Some(mut few) = want.few_hosts(model) else {
-        return index.find(&want.room(model), index.is_large().then(|| want.kind(model)), ask);
-    };
-    let order = |host: &NodeId| host.0.checked_sub(first_id).and_then(|id| index.order(id));
-    let need = want.room(model);
-    few.retain(|host| order(host).is_some() && index.has_room(host.0 - first_id, &need));
-    few.sort_by_key(order);
-    few.into_iter().find_map(|host| if let Verdict::Takes(taken) = ask(host.0 - first_id) { Some(taken) } else { None })
+    let listed = few.iter().filter_map(|host| Some((order(*host)?, *host))).sorted_unstable();
+    listed
+        .map(|(_, host)| host)
+        .map(ask)
+        .find_map(|verdict| if let Verdict::Takes(taken) = verdict { Some(taken) } else { None })
 }
 
 impl<'a> Pass<'a> {
@@ -78,7 +73,7 @@ impl<'a> Pass<'a> {
             unheld: model.reservations.values().map(|reservation| reservation.left).collect(),
             placements: Vec::with_capacity(pods.len()),
             claims: Vec::new(),
-            open: HostIndex::default(),
+            open: OpenClaims::default(),
             allowances: HashMap::default(),
             lingering: Lingering::default(),
             last_failure: None,
@@ -142,11 +137,13 @@ impl<'a> Pass<'a> {
             let Scheduler { shapes, outlook, .. } = &mut *self.scheduler;
             let mut want =
                 Want::new(self.model, shapes, outlook, pod, step).map_err(|rejection| (rejection, Spot::Anywhere))?;
-            want.spare = self.room_for_sharers(&want);
-            if want.spare.is_some() && self.attempt(&want).is_ok() {
-                return Ok(());
+            if let Some(spare) = self.room_for_sharers(&want) {
+                want.keep_spare(self.model, Some(spare));
+                if self.attempt(&want).is_ok() {
+                    return Ok(());
+                }
+                want.keep_spare(self.model, None);
             }
-            want.spare = None;
             let Err(missed) = self.attempt(&want) else { return Ok(()) };
             if missed.0 == Rejection::Reservation {
                 return Err(missed);
@@ -199,11 +196,10 @@ impl<'a> Pass<'a> {
     }
 
     fn find_node(&mut self, want: &Want) -> Option<NodeId> {
-        self.scheduler.sync_nodes(self.model);
+        self.scheduler.nodes.sync(self.model);
         let (model, lingering) = (&*self.model, &self.lingering);
         let settling = self.brief.settling.filter(|_| model.pods[want.needs.pod].evicted);
-        search(&mut self.scheduler.nodes, 0, model, want, |id| {
-            let node = NodeId(id);
+        let ask = |node: NodeId| {
             let answer = match lingering.meets(model, node, want.term) {
                 _ if settling.is_some_and(|settling| settling.contains(node.index())) => return Verdict::Refuses,
                 Some(false) => return Verdict::Refuses,
@@ -214,23 +210,39 @@ impl<'a> Pass<'a> {
             };
             let known = |()| if model.quirks.nominal_domains { want.check_known_domains(model, node) } else { Ok(()) };
             verdict(answer.and_then(known).map(|()| node), model)
-        })
+        };
+        match want.few_hosts(model) {
+            Some(few) => ask_each(&few, |node| self.scheduler.nodes.turn(node, &want.room), ask),
+            None => self.scheduler.nodes.find(model, want, ask),
+        }
     }
 
     fn find_claim(&mut self, want: &Want) -> Option<(usize, Fit)> {
-        let (model, first_id) = (&*self.model, self.model.nodes.len() as u32);
-        let Scheduler { shapes, outlook, .. } = &mut *self.scheduler;
+        let (model, first_id) = (&*self.model, self.model.nodes.len());
+        let Scheduler { shapes, outlook, shortlists, .. } = &mut *self.scheduler;
         let mut fitter =
             Fitter { model, shapes, outlook, want, unheld: &self.unheld, awaits_reservations: !self.brief.probe };
-        search(&mut self.open, first_id, model, want, |id| {
-            let answer = fitter.fit(&self.claims[id as usize], NodeId(first_id + id));
-            verdict(answer.map(|fit| (id as usize, fit)).map_err(|miss| miss.0), model)
-        })
+        let mut ask = |claim: usize| {
+            let answer = fitter.fit(&self.claims[claim], NodeId::from(first_id + claim));
+            verdict(answer.map(|fit| (claim, fit)).map_err(|miss| miss.0), model)
+        };
+        match want.few_hosts(model) {
+            Some(few) => {
+                let order = |host: NodeId| self.open.turn(host.index().checked_sub(first_id)?, &want.room);
+                ask_each(&few, order, |host| ask(host.index() - first_id))
+            }
+            None => self.open.find(model, want, shortlists.of(model, want), ask),
+        }
     }
 
     fn open_claim(&mut self, want: &Want) -> Result<(usize, Fit), Missed> {
         let mut nearest = (Rejection::NoPools, Spot::Anywhere);
-        for pool in ids_of::<PoolId, _>(&self.model.pools) {
+        let mut pools = SmallVec::<[PoolId; 8]>::from_slice(self.scheduler.shortlists.of(self.model, want));
+        if pools.is_empty() {
+            // One of the others will say why.
+            pools.extend(ids_of::<PoolId, _>(&self.model.pools));
+        }
+        for pool in pools {
             match self.try_pool(want, pool) {
                 Ok(fit) => {
                     if let Some(allowance) = self.allowances.get_mut(&pool) {
@@ -281,8 +293,7 @@ impl<'a> Pass<'a> {
         let (model, claim) = (&mut *self.model, &mut self.claims[index]);
         let (host, shape) = (NodeId::from(model.nodes.len() + index), &self.scheduler.shapes[fit.shape]);
         fit.counted.iter().for_each(|&(tally, domain)| model.count(tally, domain, 1));
-        for &(volume_claim, volume) in fit.bindings.iter().filter(|_| !model.quirks.volumes_unseen).collect::<Vec<_>>()
-        {
+        for &(volume_claim, volume) in if model.quirks.volumes_unseen { &[][..] } else { &fit.bindings } {
             match volume {
                 Some(volume) => model.rebind(volume_claim, Binding::Volume(volume)),
                 None => model.provision(volume_claim, |model, key| {
@@ -299,10 +310,7 @@ impl<'a> Pass<'a> {
         (claim.shape, claim.used, claim.held, claim.min_values) = (fit.shape, fit.used, fit.held, fit.min_values);
         claim.pods += 1;
         self.placements.push((pod, host));
-        // As a stable sort by pod count leaves them: a new claim comes last among its equals, a grown one first.
-        let turn = self.placements.len() as u32;
-        let order = u64::from(claim.pods) << 32 | u64::from(if claim.pods == 1 { turn } else { u32::MAX - turn });
-        self.open.set(index as u32, order, claim.room(model, shape));
+        self.open.grow(index, claim.pool, claim.pods, claim.room(model, shape));
     }
 }
 

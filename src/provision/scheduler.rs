@@ -4,12 +4,7 @@ use std::collections::VecDeque;
 
 use fixedbitset::FixedBitSet;
 
-use super::{
-    Claim,
-    index::{HostIndex, Room},
-    outlook::Outlook,
-    pass::Pass,
-};
+use super::{Claim, cohorts::Cohorts, outlook::Outlook, pass::Pass, shortlist::Shortlists};
 use crate::{
     model::{Model, NodeId, PodId, Shapes},
     rules::{Rejection, Spot},
@@ -19,8 +14,9 @@ use crate::{
 #[derive(Debug, Default)]
 pub struct Scheduler {
     pub shapes: Shapes,
-    pub(super) nodes: HostIndex,
+    pub(super) nodes: Cohorts,
     pub(super) outlook: Outlook,
+    pub(super) shortlists: Shortlists,
 }
 
 /// What a pass is for.
@@ -85,23 +81,6 @@ impl Scheduler {
     pub fn sync_supply(&mut self, model: &Model) {
         if self.shapes.sync(model) {
             self.outlook.forget_supply();
-        }
-    }
-
-    /// Brings the index of running nodes up to date.
-    pub(super) fn sync_nodes(&mut self, model: &mut Model) {
-        while let Some(id) = model.pop_touched() {
-            let Some(node) = model.nodes.get(id.index()).filter(|node| node.is_open()) else {
-                self.nodes.remove(id.0);
-                continue;
-            };
-            // Initialized nodes come first, then names decide. The given nodes are sorted by name already.
-            let rank = match id.index() < model.given_nodes {
-                true => 2 * id.index() + 1,
-                false => 2 * model.nodes[..model.given_nodes].partition_point(|given| given.name() < node.name()),
-            };
-            let order = u64::from(!node.initialized) << 63 | (rank as u64) << 32 | u64::from(id.0);
-            self.nodes.set(id.0, order, Room::left(&node.allocatable, &node.used.plus(&node.withheld)));
         }
     }
 }

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{index::Room, outlook::Outlook};
+use super::{outlook::Outlook, room::Room};
 use crate::{
     model::{Amounts, ConstraintKind, Domain, Key, Model, NodeId, PodId, PvcId, Shapes, TermId, Values},
     rules::{Gate, Needs, Rejection, topology, volumes},
@@ -23,6 +23,7 @@ pub struct Want {
     pub held: Option<(PvcId, NodeId)>,
     /// What a host must have room for besides the pod.
     pub spare: Option<Amounts>,
+    pub room: Room,
 }
 
 impl Want {
@@ -37,7 +38,14 @@ impl Want {
         let (step, nominal) = (&model.classes[profile.class].steps[step], model.quirks.nominal_domains);
         let needs = Needs { pod, terms: smallvec![step.term], soft_taints: step.soft_taints, gates: SmallVec::new() };
         let held = if profile.claims.is_empty() { None } else { volumes::check_claims(model, pod)? };
-        let mut want = Self { needs, term: step.term, domains: SmallVec::new(), held, spare: None };
+        let mut want = Self {
+            needs,
+            term: step.term,
+            domains: SmallVec::new(),
+            held,
+            spare: None,
+            room: Room::of(&profile.requests),
+        };
         let usable = |key: Key, domains: &Values| -> Values {
             let strict = &model.terms[step.strict];
             domains.iter().copied().filter(|value| !nominal || strict.allows(key, *value, &model.symbols)).collect()
@@ -92,9 +100,11 @@ impl Want {
         gates.find(unknown).map_or(Ok(()), |(gate, _)| Err(Rejection::Topology(*gate)))
     }
 
-    pub fn room(&self, model: &Model) -> Room {
+    /// Asks for room for more than the pod, or no longer does.
+    pub fn keep_spare(&mut self, model: &Model, spare: Option<Amounts>) {
         let requests = &model.pods[self.needs.pod].profile.requests;
-        self.spare.as_ref().map_or_else(|| Room::needed_by(requests), |spare| Room::needed_by(&requests.plus(spare)))
+        self.room = spare.as_ref().map_or_else(|| Room::of(requests), |spare| Room::of(&requests.plus(spare)));
+        self.spare = spare;
     }
 
     /// The only hosts that could take the pod, where a volume or an affinity leaves a few.

@@ -3,7 +3,7 @@
 use super::Gate;
 use crate::model::{DaemonId, Fault, Key, NodeId, PodId, PoolId, PvcId, ShapeId, TaintsId, TermId, Unplaceable};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Rejection {
     /// The pod is not tried anywhere.
     Unplaceable(Unplaceable),
@@ -40,7 +40,7 @@ pub enum Rejection {
 }
 
 /// What rejected a pod.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Spot {
     Anywhere,
     Node(NodeId),

@@ -218,14 +218,7 @@ impl Speaker<'_> {
         }
         let Some(shape) = self.shape.filter(|_| !key.names_a_node()) else { return "no new node has that name".into() };
         let menu = model.menu_of(shape.pool);
-        let offered = shape
-            .offerings
-            .ones()
-            .filter_map(menu.label(key))
-            .dedup()
-            .unique()
-            .map(|it| symbols.text(key, it))
-            .sorted();
+        let offered = menu.values_in(&shape.offerings, key).into_iter().map(|it| symbols.text(key, it)).sorted();
         match (offered.collect_vec(), shape.requirements.get(key)) {
             (offered, _) if !offered.is_empty() => format!("it offers {}", list(&offered, 6)),
             (_, Some(own)) if !menu.carries(key) => format!("it has {}", own.describe(symbols)),

@@ -4,7 +4,7 @@ use super::Rejection;
 use crate::model::{Constraint, ConstraintKind, Domain, Key, Model, Profile, TallyId, Value};
 
 /// A constraint, resolved against the counts of the moment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Gate {
     pub tally: TallyId,
     pub key: Key,
