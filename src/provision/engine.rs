@@ -116,7 +116,10 @@ impl Engine {
                 self.scheduler.solve_then(&mut self.model, &pods, Brief::default(), |model, scheduler, outcome| {
                     let (change, failures) = decide(model, scheduler, outcome);
                     let deferred = failures.iter().any(|failure| failure.rejection == Rejection::Reservation);
-                    let last = change.placements.is_empty() || (model.quirks.single_pass && !deferred);
+                    // A domain that nobody opened must not hold the others to `maxSkew`.
+                    let resigns = change.placements.is_empty() && scheduler.outlook.hoped;
+                    scheduler.outlook.resigned |= resigns;
+                    let last = (change.placements.is_empty() && !resigns) || (model.quirks.single_pass && !deferred);
                     (change, last.then(|| diagnose::word(model, scheduler, &failures)))
                 });
             let (first_new, placed_before) = (self.model.nodes.len(), done.placements.len());
@@ -134,6 +137,7 @@ impl Engine {
                 done.pending.extend(faults.into_iter().map(|fault| (fault.pod, fault.why)));
             }
         }
+        self.scheduler.outlook.resigned = false;
         done
     }
 

@@ -26,6 +26,10 @@ pub struct Outlook {
     pods: Vec<PodId>,
     /// Whether a pod of this pass could open a node of a pool in a domain.
     reachable: HashMap<(PoolId, Key, Value), bool>,
+    /// Whether this pass has reckoned with a domain that has no node yet.
+    pub hoped: bool,
+    /// Set once that is known to be in vain. A spread is then measured over the domains that have a node, if any has.
+    pub resigned: bool,
     /// The daemons that each watched tally of hosts counts.
     pub daemons_in: HashMap<TallyId, SmallVec<[DaemonId; 2]>>,
 }
@@ -42,6 +46,7 @@ impl Outlook {
         self.owned.resize(model.topology.tallies.len(), 0);
         self.late.resize(model.topology.tallies.len(), 0);
         self.founders.clear();
+        self.hoped = false;
         self.classes_seen.resize(model.classes.len(), 0);
         self.reachable.clear();
         self.daemons_in.clear();
@@ -100,6 +105,9 @@ impl Outlook {
         let census = model.topology.census(constraint.census);
         let key = model.topology.tallies[constraint.tally].key;
         let mut domains: Values = census.domains().collect();
+        if self.resigned && !domains.is_empty() {
+            return domains;
+        }
         for (value, pools) in self.pool_domains.offered(model, shapes, constraint).iter().filter(|it| !census.has(it.0))
         {
             let mut reachable = |pool: &PoolId| {
@@ -109,6 +117,7 @@ impl Outlook {
                     .or_insert_with(|| could_open(model, shapes, &self.pods, *pool, key, *value))
             };
             if model.quirks.nominal_domains || pools.iter().any(&mut reachable) {
+                self.hoped |= !model.quirks.nominal_domains && census.total > 0;
                 domains.push(*value);
             }
         }
