@@ -53,11 +53,11 @@ impl Settled {
     pub fn begin(engine: &mut Engine) -> Self {
         let cost_before = engine.truth().hourly_cost();
         let provisioned = engine.provision();
-        let model = engine.truth();
+        let model = &engine.model;
         let is_drained = |node: &NodeId| model.nodes[*node].pods.iter().all(|pod| !model.pods[*pod].is_reschedulable());
         let finished =
             model.present_nodes().filter(|node| model.nodes[*node].deleting).filter(is_drained).collect_vec();
-        let drained = model.pods.iter().filter(|pod| pod.evicted).count();
+        let drained = engine.truth().pods.iter().filter(|pod| pod.evicted).count();
         engine.edit(|model| Change { removals: finished.clone(), ..Change::default() }.apply(model, |_, _, _| {}));
         let (disruptor, waves) = (Disruptor::new(&engine.model), Waves::default());
         let mut settled =
@@ -151,12 +151,12 @@ impl Settled {
             return None;
         }
         let truth = engine.truth();
-        let lost =
+        let lost: Vec<_> =
             left.into_iter().filter(|pod| truth.pods[*pod].gone && truth.pods[*pod].is_reschedulable()).collect();
         let wave = self.waves.assign(&engine.model, &self.disruptor, change, command.reason);
         self.disruptor.absorb(&engine.model, change);
-        if recovers {
-            // A pod that was unhealthy runs again, which gives its budgets room.
+        if recovers || !lost.is_empty() {
+            // A pod that was unhealthy runs again, which gives its budgets room. One that is lost takes room away.
             self.disruptor.recount_budgets(&engine.model);
         }
         let launched = (first_new..engine.model.nodes.len()).map(NodeId::from).collect();
