@@ -68,9 +68,9 @@ fn outcomes(peer: &mut Peer, trial: &Trial) -> Vec<Outcome> {
     (0..3 * RUNS).map(|_| Outcome::of(&peer.ask(trial).unwrap())).unique().collect()
 }
 
-/// Keeps a disagreement as a file, fit for tests/fixtures/conformance. `SHRINK=1` cuts it down first.
+/// Keeps a disagreement as a file, fit for tests/fixtures/conformance/stock. `SHRINK=1` cuts it down first.
 fn keep(peer: &mut Peer, trial: Trial, seed: u64) {
-    let patience = 5 * outcomes(peer, &trial).len();
+    let patience = if outcomes(peer, &trial).len() == 1 { 5 } else { 5 * RUNS };
     let trial =
         trial.shrink_if_asked(|smaller| compare(peer, smaller, seed, patience).is_ok_and(|it| it.runs.is_none()));
     let theirs = outcomes(peer, &trial);
@@ -110,17 +110,30 @@ fn stock_agrees_with_karpenter() {
     }
 }
 
-/// Each fixture is a disagreement that was shrunk and fixed, with every outcome that Karpenter gave for it.
+/// The shrunk clusters that once showed a fault of one planner, with their files' names.
+fn fixtures(planner: &str) -> Vec<(String, Value)> {
+    let read = |entry: std::io::Result<std::fs::DirEntry>| {
+        let path = entry.unwrap().path();
+        (path.display().to_string(), serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap())
+    };
+    let all = std::fs::read_dir(format!("tests/fixtures/conformance/{planner}")).unwrap().map(read).collect_vec();
+    assert!(!all.is_empty());
+    all
+}
+
+/// Each fixture lists every outcome that Karpenter gave for it.
 #[test]
 fn stock_gives_karpenters_recorded_answers() {
-    let paths =
-        std::fs::read_dir("tests/fixtures/conformance").unwrap().map(|entry| entry.unwrap().path()).collect_vec();
-    assert!(!paths.is_empty());
-    let wrong = paths.iter().filter_map(|path| {
-        let fixture: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    for (name, fixture) in fixtures("stock") {
         let recorded = Vec::<Outcome>::deserialize(&fixture["karpenter"]).unwrap();
         let forecast = Outcome::of(&Trial::deserialize(&fixture).unwrap().ask("stock").unwrap());
-        (!recorded.contains(&forecast)).then(|| format!("{}: {forecast:?} is not in {recorded:?}", path.display()))
-    });
-    assert_eq!(wrong.collect_vec(), [""; 0]);
+        assert!(recorded.contains(&forecast), "{name}: {forecast:?} is not in {recorded:?}");
+    }
+}
+
+#[test]
+fn aware_places_the_pods_that_it_once_left_pending() {
+    for (name, fixture) in fixtures("aware") {
+        assert_eq!(Trial::deserialize(&fixture).unwrap().ask("aware").unwrap()["unschedulable"], json!([]), "{name}");
+    }
 }

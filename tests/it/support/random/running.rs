@@ -13,6 +13,8 @@ use super::{
     text,
 };
 
+const UNSCHEDULABLE: &str = "node.kubernetes.io/unschedulable";
+
 pub struct Nodes {
     /// Nodes and NodeClaims.
     pub objects: Vec<Value>,
@@ -84,6 +86,8 @@ impl Nodes {
             if takes(host, &pod) && dice.chance(0.95) {
                 let pin = json!({"matchFields": [expression("metadata.name", "In", &[name])]});
                 pod["spec"]["affinity"]["nodeAffinity"][REQUIRED] = json!({"nodeSelectorTerms": [pin]});
+                let cordon = json!({"key": UNSCHEDULABLE, "operator": "Exists", "effect": "NoSchedule"});
+                push(&mut pod["spec"]["tolerations"], cordon);
                 bind(host, &mut pod);
                 pods.push(pod);
             }
@@ -126,7 +130,7 @@ fn unmanage(dice: &mut Dice, node: &mut Value) {
 fn close(dice: &mut Dice, node: &mut Value) {
     let key = if dice.chance(0.6) {
         node["spec"]["unschedulable"] = json!(true);
-        "node.kubernetes.io/unschedulable"
+        UNSCHEDULABLE
     } else {
         node["status"]["conditions"][0]["status"] = json!("False");
         "node.kubernetes.io/not-ready"

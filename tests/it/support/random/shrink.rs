@@ -75,7 +75,8 @@ fn is_loose(object: &Value, whole: &str) -> bool {
     let name = &object["metadata"]["name"];
     let needed =
         |(kind, field): &(&str, &str)| object["kind"] == *kind && whole.contains(&format!("\"{field}\":{name}"));
-    !["InstanceCatalog", "Namespace"].contains(&text(&object["kind"])) && !REFERENCES.iter().any(needed)
+    let starting = object["spec"]["providerID"].is_string() && whole.contains("NodeClaim");
+    !["InstanceCatalog", "Namespace"].contains(&text(&object["kind"])) && !starting && !REFERENCES.iter().any(needed)
 }
 
 /// Makes the cut that is `due`, if it lies in this value.
