@@ -41,6 +41,8 @@ pub struct Disruptor {
     drifted: BTreeSet<(bool, Option<Timestamp>, NodeId)>,
     /// Fingerprints of the sets of nodes that could not go together.
     failed_sets: HashSet<u64>,
+    /// The nodes of the last multi-node search, if it found nothing.
+    fruitless: HashSet<NodeId>,
     /// Whether the cluster has changed since every failure was last forgotten.
     stale: bool,
 }
@@ -90,6 +92,7 @@ impl Disruptor {
             bystanders: Vec::new(),
             drifted: BTreeSet::new(),
             failed_sets: HashSet::default(),
+            fruitless: HashSet::default(),
             stale: false,
         };
         disruptor.read_clock(model);
@@ -191,6 +194,7 @@ impl Disruptor {
             return false;
         }
         self.failed_sets.clear();
+        self.fruitless.clear();
         self.pools.iter_mut().for_each(|pool| pool.untried.clone_from(&pool.underused));
         for id in ids_of::<NodeId, _>(&self.nodes) {
             if self.nodes[id].drift.is_some() {
@@ -259,11 +263,11 @@ impl Disruptor {
     fn multi_node(&mut self, engine: &mut Engine) -> Option<Command> {
         let reason = DisruptionReason::Underutilized;
         let nodes = self.within_budgets(reason, |pool| &pool.underused, MOST_AT_ONCE);
-        // A search that finds nothing ends on the first two nodes. While those stand, it is taken to fail again.
-        if self.failed_sets.contains(&self.fingerprint(nodes.get(..2)?, reason)) {
+        // While most of the nodes that a fruitless search had are still in front, it is taken to fail again.
+        if 2 * nodes.iter().filter(|node| self.fruitless.contains(node)).count() > nodes.len() {
             return None;
         }
-        let (mut low, mut high, mut best) = (1, nodes.len() - 1, None);
+        let (mut low, mut high, mut best) = (1, nodes.len().checked_sub(1)?, None);
         while low <= high {
             let middle = usize::midpoint(low, high);
             match self.attempt(engine, &nodes[..=middle], reason) {
@@ -271,6 +275,7 @@ impl Disruptor {
                 None => high = middle - 1,
             }
         }
+        self.fruitless = if best.is_none() { nodes.into_iter().collect() } else { HashSet::default() };
         best
     }
 
