@@ -199,6 +199,7 @@ impl Model {
         let id = self.nodes.len().into();
         self.node_by_name.insert(node.name().clone(), id);
         self.nodes.push(node);
+        self.file_node(id);
         self.set_present(id, true);
         self.note(Undo::NodeAdded);
         id

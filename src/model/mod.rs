@@ -5,6 +5,7 @@
 
 mod amounts;
 mod budget;
+mod census;
 mod class;
 mod cluster;
 mod constraint;

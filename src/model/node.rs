@@ -239,7 +239,11 @@ impl Model {
     }
 
     pub fn meets_any(&self, node: &Node, terms: &[TermId]) -> bool {
-        terms.iter().any(|term| self.terms[*term].unmet_by(&node.labels, &self.symbols).is_none())
+        self.labels_meet_any(&node.labels, terms)
+    }
+
+    pub(super) fn labels_meet_any(&self, labels: &NodeLabels, terms: &[TermId]) -> bool {
+        terms.iter().any(|term| self.terms[*term].unmet_by(labels, &self.symbols).is_none())
     }
 
     /// The node's offering, if the catalog has it.

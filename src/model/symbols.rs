@@ -60,10 +60,15 @@ struct Vocabulary {
 }
 
 /// A node's labels, sorted by key.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct NodeLabels(Vec<(Key, Value)>);
 
 impl NodeLabels {
+    /// Without those that name the node.
+    pub fn unnamed(&self) -> Self {
+        Self(self.iter().filter(|(key, _)| !key.names_a_node()).collect())
+    }
+
     pub fn get(&self, key: Key) -> Option<Value> {
         self.0.iter().find(|label| label.0 >= key).filter(|label| label.0 == key).map(|label| label.1)
     }

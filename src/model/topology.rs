@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{
-    CensusId, FilterId, Group, GroupId, IdentityId, Interner, Key, Matcher, MembershipId, Model, Node, NodeId, PodId,
-    Selector, TallyId, Terms, TolerationsId, Value,
+    FilterId, Group, GroupId, IdentityId, Interner, Key, Matcher, MembershipId, Model, Node, NodeId, NodeLabels, PodId,
+    Selector, TaintsId, TallyId, Terms, TolerationsId, Value, census::Censuses,
 };
 use crate::{
     HashMap,
@@ -87,29 +87,11 @@ impl Tally {
     }
 }
 
-fn shift_at(counts: &mut SmallVec<[u32; 4]>, value: Value, by: i32) {
+pub(super) fn shift_at(counts: &mut SmallVec<[u32; 4]>, value: Value, by: i32) {
     if counts.len() <= value.index() {
         counts.resize(value.index() + 1, 0);
     }
     counts[value.index()] = counts[value.index()].wrapping_add_signed(by);
-}
-
-/// A count of the nodes that pass a filter in each domain of a key.
-#[derive(Clone, Debug, Default)]
-pub struct Census {
-    pub total: u32,
-    by_value: SmallVec<[u32; 4]>,
-}
-
-impl Census {
-    pub fn has(&self, value: Value) -> bool {
-        self.by_value.get(value.index()).is_some_and(|nodes| *nodes > 0)
-    }
-
-    /// The values that some node has.
-    pub fn domains(&self) -> impl Iterator<Item = Value> {
-        self.by_value.iter().enumerate().filter(|(_, nodes)| **nodes > 0).map(|(index, _)| index.into())
-    }
 }
 
 /// The tallies that a pod's namespace and labels put it in.
@@ -137,8 +119,7 @@ pub struct Topology {
     /// How many tallies `membership_of` and the counts already reflect.
     matched: usize,
     pub census_keys: Interner<(Key, FilterId)>,
-    /// Taken on first use, since most commands need few of them.
-    censuses: HashMap<CensusId, Census>,
+    pub(super) censuses: Censuses,
 }
 
 impl Topology {
@@ -164,11 +145,6 @@ impl Topology {
 
     pub fn membership(&self, identity: IdentityId) -> &Membership {
         &self.memberships[self.membership_id(identity)]
-    }
-
-    /// A census that [`Model::take_census`] was called for.
-    pub fn census(&self, census: CensusId) -> &Census {
-        &self.censuses[&census]
     }
 }
 
@@ -225,38 +201,17 @@ impl Model {
     }
 
     pub fn passes(&self, node: &Node, filter: FilterId) -> bool {
+        self.labels_pass(node.taints, &node.labels, filter)
+    }
+
+    pub(super) fn labels_pass(&self, taints: TaintsId, labels: &NodeLabels, filter: FilterId) -> bool {
         if filter == FilterId::ALL_NODES {
             return true;
         }
         let filter = &self.topology.filters[filter];
         // Karpenter holds `PreferNoSchedule` against a node here; kube-scheduler does not.
-        let tolerated = |tolerations| self.untolerated(node.taints, tolerations, self.quirks.nominal_domains).is_none();
-        filter.tolerations.is_none_or(tolerated) && (filter.terms.is_empty() || self.meets_any(node, &filter.terms))
-    }
-
-    /// Makes sure that a census exists. It is kept up to date from then on.
-    pub fn take_census(&mut self, id: CensusId) {
-        if !self.topology.censuses.contains_key(&id) {
-            let mut census = Census::default();
-            self.nodes.iter().filter(|node| node.present).for_each(|node| self.enrol(&mut census, id, node, 1));
-            self.topology.censuses.insert(id, census);
-        }
-    }
-
-    pub(super) fn shift_censuses(&mut self, node: NodeId, by: i32) {
-        let mut censuses = std::mem::take(&mut self.topology.censuses);
-        censuses.iter_mut().for_each(|(id, census)| self.enrol(census, *id, &self.nodes[node], by));
-        self.topology.censuses = censuses;
-    }
-
-    fn enrol(&self, census: &mut Census, id: CensusId, node: &Node, by: i32) {
-        let (key, filter) = self.topology.census_keys[id];
-        let seen = !(node.deleting && self.quirks.nominal_domains);
-        if let Some(value) = node.labels.get(key).filter(|_| seen && self.passes(node, filter)) {
-            census.total = census.total.wrapping_add_signed(by);
-            if key != Key::HOSTNAME {
-                shift_at(&mut census.by_value, value, by);
-            }
-        }
+        let tolerated = |tolerations| self.untolerated(taints, tolerations, self.quirks.nominal_domains).is_none();
+        filter.tolerations.is_none_or(tolerated)
+            && (filter.terms.is_empty() || self.labels_meet_any(labels, &filter.terms))
     }
 }

@@ -1,10 +1,12 @@
 //! The integration tests, in one binary so that they link once.
 
+mod blueprints;
 mod catalog;
 mod catalog_billing;
 mod catalog_commands;
 mod catalog_node_class;
 mod conformance;
+mod finish;
 mod input;
 mod live;
 mod scheduler;
