@@ -42,6 +42,7 @@ mod disrupt;
 pub mod error;
 pub mod input;
 mod model;
+mod optimize;
 mod plan;
 mod provision;
 pub mod report;

@@ -26,6 +26,25 @@ pub struct Settings {
     pub min_values_policy: MinValuesPolicy,
     /// How large autoscaled and scheduled workloads are taken to be.
     pub scale: Scale,
+    /// How `cheapest` searches.
+    pub search: Search,
+}
+
+/// How `cheapest` searches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Search {
+    /// How many times the default amount of work it may do.
+    pub effort: u32,
+    /// The most pods that consolidation may evict.
+    pub max_evictions: Option<usize>,
+    /// Whether a long search shows a bar on the terminal.
+    pub progress: bool,
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        Self { effort: 1, max_evictions: None, progress: false }
+    }
 }
 
 /// How large autoscaled and scheduled workloads are taken to be.
@@ -50,6 +69,8 @@ pub enum Planner {
     Aware,
     /// A forecast of unmodified Karpenter, blind spots included
     Stock,
+    /// The lowest cost found under the same hard rules, with a proven lower bound
+    Cheapest,
 }
 
 /// Whether preferred terms and `ScheduleAnyway` constraints are tried.

@@ -5,7 +5,10 @@ use std::{cmp::Reverse, sync::Arc};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Answer, NodeFacts, Overcommitted, Placement, Refused, Unschedulable, Violation, blind_spots, facts};
+use super::{
+    Answer, MissedBy, NodeFacts, Optimality, Overcommitted, Placement, Refused, Unschedulable, Violation, blind_spots,
+    facts,
+};
 use crate::{
     IndexMap,
     api::{DisruptionReason, Money, Str},
@@ -26,6 +29,9 @@ pub struct Consolidation {
     pub hourly_cost_before: Money,
     /// What the nodes cost at the end, those for pending pods included.
     pub hourly_cost_after: Money,
+    /// How good that is. Only `cheapest` says.
+    #[serde(flatten)]
+    pub optimality: Option<Optimality>,
     /// How many nodes the input has.
     pub nodes_before: usize,
     /// What is done, in order.
@@ -86,6 +92,9 @@ pub struct Action {
     pub orphaned_claims: Vec<String>,
     /// How much less the cluster costs afterwards.
     pub hourly_saving: Money,
+    /// The rule that keeps Karpenter from finding it. Only `cheapest` says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub beyond_karpenter: Option<MissedBy>,
 }
 
 /// A pod that is evicted, and where its successor lands.
@@ -140,7 +149,7 @@ pub struct RankedBlocker {
 /// Provisions for pending pods, then removes and replaces nodes until nothing more changes.
 pub fn consolidate(cluster: &Arc<Cluster>) -> Answer<Consolidation> {
     let planner = cluster.settings.planner;
-    if planner == Planner::Stock || !blind_spots::may_keep_more(cluster) {
+    if planner == Planner::Stock || (planner == Planner::Aware && !blind_spots::may_keep_more(cluster)) {
         return consolidate_with(cluster, planner);
     }
     let (mut answer, theirs) =
@@ -151,11 +160,17 @@ pub fn consolidate(cluster: &Arc<Cluster>) -> Answer<Consolidation> {
     };
     answer.result.only_ours = theirs.kept.into_iter().filter(removed_by_us).collect();
     answer.result.karpenter_hourly_cost_after = Some(theirs.hourly_cost_after);
+    if planner == Planner::Cheapest {
+        super::optimality::advise(&mut answer.result, model);
+    }
     answer
 }
 
 pub(super) fn consolidate_with(cluster: &Arc<Cluster>, planner: Planner) -> Answer<Consolidation> {
     let mut engine = Engine::new(cluster, planner);
+    if planner == Planner::Cheapest {
+        return Answer::new(super::optimality::consolidate(&mut engine), engine);
+    }
     let mut settled = Settled::begin(&mut engine);
     let mut log = Log::default();
     settled.run(&mut engine, |model, action| log.record(model, action));
@@ -194,6 +209,7 @@ impl Log {
             deleted_claims: claims(false),
             orphaned_claims: claims(true),
             hourly_saving: cost(&action.removed) - cost(&action.launched),
+            beyond_karpenter: None,
         });
     }
 }
@@ -216,6 +232,7 @@ impl Consolidation {
             planner,
             hourly_cost_before: settled.cost_before,
             hourly_cost_after: model.hourly_cost(),
+            optimality: None,
             nodes_before: model.given_nodes,
             actions: log.actions,
             blockers: rank(&kept),

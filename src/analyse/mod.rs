@@ -8,9 +8,13 @@ mod diff;
 mod explain;
 mod facts;
 mod money;
+mod missed;
+mod optimality;
 mod overhead;
 mod plan;
 mod rollout;
+mod suggest;
+mod suggest_edits;
 
 pub use amend::Amendments;
 pub use blind_spots::StockForecast;
@@ -23,7 +27,10 @@ pub use crate::disrupt::Blocker;
 pub use facts::{NewClaim, NodeFacts, Overcommitted, Placement, Refused, Unschedulable, Violation};
 pub use money::Costs;
 pub use overhead::{DaemonShare, Load, Overhead, OverheadFilter, OverheadRow, overcommitted, overhead};
+pub use missed::MissedBy;
+pub use optimality::{Optimality, Rival, Stage};
 pub use plan::{Plan, plan};
+pub use suggest::Suggestion;
 
 use crate::{input::Objects, provision::Engine};
 

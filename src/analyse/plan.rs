@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{
-    Answer, NewClaim, NodeFacts, Overcommitted, Placement, Refused, StockForecast, Unschedulable, Violation,
-    blind_spots, facts,
+    Answer, NewClaim, NodeFacts, Optimality, Overcommitted, Placement, Refused, StockForecast, Unschedulable,
+    Violation, blind_spots, facts,
 };
 use crate::{
     api::Money,
@@ -23,6 +23,9 @@ pub struct Plan {
     pub planner: Planner,
     /// What the new nodes cost.
     pub hourly_cost: Money,
+    /// How good the plan is. Only `cheapest` says.
+    #[serde(flatten)]
+    pub optimality: Option<Optimality>,
     /// What the nodes of the input cost.
     pub running_hourly_cost: Money,
     /// The nodes to launch.
@@ -71,8 +74,11 @@ pub fn plan(cluster: &Arc<Cluster>) -> Answer<Plan> {
 fn plan_with(cluster: &Arc<Cluster>, planner: Planner) -> Answer<Plan> {
     let mut engine = Engine::new(cluster, planner);
     let running_hourly_cost = engine.truth().hourly_cost();
-    let provisioned = engine.provision();
-    Answer { result: Plan { running_hourly_cost, ..Plan::of(&engine, planner, &provisioned) }, engine }
+    let (provisioned, optimality) = match planner {
+        Planner::Cheapest => super::optimality::provision(&mut engine),
+        _ => (engine.provision(), None),
+    };
+    Answer { result: Plan { running_hourly_cost, optimality, ..Plan::of(&engine, planner, &provisioned) }, engine }
 }
 
 impl Plan {
@@ -81,6 +87,7 @@ impl Plan {
         Self {
             planner,
             hourly_cost: provisioned.nodes.iter().map(|node| model.cost_of(*node)).sum(),
+            optimality: None,
             running_hourly_cost: Money::ZERO,
             new_nodes: provisioned.nodes.iter().map(|node| NodeFacts::of(model, *node)).collect(),
             placements: Placement::list(model, &provisioned.placements),

@@ -10,7 +10,7 @@ use crate::{
     api::Str,
     input::{Loader, Objects},
     report::Format,
-    settings::{FeatureGates, MinValuesPolicy, Planner, PreferencePolicy, Scale},
+    settings::{FeatureGates, MinValuesPolicy, Planner, PreferencePolicy, Scale, Search},
 };
 
 /// Where the cluster comes from.
@@ -44,6 +44,12 @@ pub struct Planning {
     /// Who decides
     #[arg(long, value_enum, default_value_t)]
     pub planner: Planner,
+    /// For cheapest: how many times the default amount of work to do
+    #[arg(long, default_value_t = 1, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    pub effort: u32,
+    /// For cheapest: the most pods that consolidation may evict
+    #[arg(long, value_name = "N")]
+    pub max_evictions: Option<usize>,
     /// Where nodes can launch [default: the node class's subnets, else the zones of the Nodes, else three]
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     pub zones: Vec<Str>,
@@ -70,6 +76,9 @@ pub struct Planning {
 impl Planning {
     /// The settings that the objects imply, overridden by the flags.
     pub fn settings(&self, objects: &Objects) -> Result<Settings> {
+        if self.planner != Planner::Cheapest && (self.effort != 1 || self.max_evictions.is_some()) {
+            return Err(crate::Error::Usage("--effort and --max-evictions need --planner cheapest".into()));
+        }
         let mut settings = Settings { now: objects.recorded_at.unwrap_or_else(Timestamp::now), ..Settings::default() };
         self.feature_gates.iter().try_for_each(|list| settings.gates.set(list)).map_err(crate::Error::Usage)?;
         Ok(Settings {
@@ -78,6 +87,7 @@ impl Planning {
             now: self.now.unwrap_or(settings.now),
             seed: self.seed,
             scale: self.scale,
+            search: Search { effort: self.effort, max_evictions: self.max_evictions, progress: true },
             preference_policy: self.preference_policy.unwrap_or(settings.preference_policy),
             min_values_policy: self.min_values_policy.unwrap_or(settings.min_values_policy),
             ..settings

@@ -114,6 +114,33 @@ impl Disruptor {
         self.pools[pool].allowed(reason)
     }
 
+    /// Why a node may be removed now, if it may.
+    pub fn reason_to_remove(&self, model: &Model, node: NodeId) -> Option<DisruptionReason> {
+        let (entry, pool) = (&self.nodes[node], model.nodes[node].pool?);
+        let drifted = entry.drift.as_ref().map(|_| DisruptionReason::Drifted);
+        let mut reasons =
+            [Some(DisruptionReason::Empty), drifted, Some(DisruptionReason::Underutilized)].into_iter().flatten();
+        reasons.find(|reason| entry.standing.is_free_for(*reason) && self.allowed(pool, *reason) > 0)
+    }
+
+    /// Whether a node is within its `consolidateAfter`, and so takes no moved pod.
+    pub fn is_settling(&self, node: NodeId) -> bool {
+        self.settling.contains(node.index())
+    }
+
+    /// What removing a node must save for its pool's policy to allow it. Only `Balanced` asks for anything.
+    pub fn least_saving(&self, model: &Model, node: NodeId) -> Money {
+        let balanced = |pool: &PoolId| {
+            model.pools[*pool].source.spec.disruption.consolidation_policy == ConsolidationPolicy::Balanced
+        };
+        let Some(pool) = model.nodes[node].pool.filter(balanced).map(|pool| &self.pools[pool]) else {
+            return Money::ZERO;
+        };
+        Money::from_dollars(
+            BALANCED_THRESHOLD * pool.price.scaled(self.nodes[node].standing.cost, pool.cost.max(1)).dollars(),
+        )
+    }
+
     /// How a node has drifted, if it has.
     pub fn drift_of(&self, node: NodeId) -> Option<&str> {
         self.nodes.get(node.index())?.drift.as_deref()

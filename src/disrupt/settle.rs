@@ -53,6 +53,11 @@ impl Settled {
     pub fn begin(engine: &mut Engine) -> Self {
         let cost_before = engine.truth().hourly_cost();
         let provisioned = engine.provision();
+        Self::after(engine, cost_before, provisioned)
+    }
+
+    /// The same, where provisioning has been done.
+    pub fn after(engine: &mut Engine, cost_before: Money, provisioned: Provisioned) -> Self {
         let model = &engine.model;
         let is_drained = |node: &NodeId| model.nodes[*node].pods.iter().all(|pod| !model.pods[*pod].is_reschedulable());
         let finished =

@@ -289,7 +289,8 @@ impl Model {
         self.note(entry);
     }
 
-    pub(super) fn touch(&mut self, node: NodeId) {
+    /// Tells whoever indexes the nodes to look at this one again.
+    pub fn touch(&mut self, node: NodeId) {
         let journal = &mut self.journal;
         if journal.is_touched.len() <= node.index() {
             journal.is_touched.resize(node.index() + 1, false);

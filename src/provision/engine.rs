@@ -49,6 +49,13 @@ impl Engine {
         Self { model, audit, scheduler: Scheduler::default(), violations }
     }
 
+    /// A copy to try something on.
+    pub fn fork(&self) -> Self {
+        let mut model = self.model.clone();
+        ids_of(&model.nodes).for_each(|node| model.touch(node));
+        Self { model, audit: self.audit.clone(), scheduler: Scheduler::default(), violations: self.violations.clone() }
+    }
+
     /// The model that sees everything.
     pub fn truth(&self) -> &Model {
         self.audit.as_ref().unwrap_or(&self.model)
@@ -91,7 +98,7 @@ impl Engine {
     }
 
     /// Evicts what can be evicted from nodes that are being deleted. Returns the phantoms that stand in for the rest.
-    fn evacuate(&mut self) -> Vec<PodId> {
+    pub fn evacuate(&mut self) -> Vec<PodId> {
         let model = &self.model;
         let leaving =
             model.present_nodes().filter(|node| model.nodes[*node].deleting).flat_map(|node| &model.nodes[node].pods);

@@ -45,11 +45,13 @@ impl Report for Consolidation {
             document.text(format!("Unmodified Karpenter ends at {} an hour.", dollars(theirs)));
         }
         document.costs(&self.costs, before != after);
+        self.optimality.iter().for_each(|optimality| document.optimality(optimality));
         document.table(
             "Actions",
             &[">Wave", "Reason", "Remove", "Launch", ">Moves", ">Saves a month"],
             self.actions.iter().map(action_row),
         );
+        document.missed(&self.actions);
         let orphaned = self.actions.iter().flat_map(|action| &action.orphaned_claims);
         document.list("Orphaned claims, which are still billed", orphaned.map(|claim| (claim.clone(), Vec::new())));
         document.fleet("Launched for pending pods", &self.new_nodes);
@@ -61,6 +63,7 @@ impl Report for Consolidation {
         document.pending("Would not run where Karpenter plans", self.violations.iter().map(|it| &it.refusal));
         document.refused(&self.refused);
         document.overcommitted("Overcommitted", &self.overcommitted);
+        self.optimality.iter().for_each(|optimality| document.advice(optimality));
         self.assumptions.iter().for_each(|assumption| document.note(assumption));
         document
     }

@@ -3,6 +3,7 @@
 mod catalog;
 mod consolidate;
 mod diff;
+mod cheapest;
 mod document;
 mod explain;
 mod html;

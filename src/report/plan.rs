@@ -18,6 +18,7 @@ impl Report for Plan {
         if !self.placements.is_empty() || !self.unschedulable.is_empty() {
             document.text(self.tally());
         }
+        self.optimality.iter().for_each(|optimality| document.optimality(optimality));
         self.karpenter.iter().for_each(|stock| document.text(&stock.summary));
         document.costs(&self.costs, false);
         document.fleet("", &self.new_nodes);
@@ -25,6 +26,7 @@ impl Report for Plan {
         document.pending("Would not run where Karpenter plans", self.violations.iter().map(|it| &it.refusal));
         document.refused(&self.refused);
         document.overcommitted("Overcommitted", &self.overcommitted);
+        self.optimality.iter().for_each(|optimality| document.advice(optimality));
         self.assumptions.iter().for_each(|assumption| document.note(assumption));
         document
     }
