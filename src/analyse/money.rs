@@ -5,8 +5,9 @@ use serde::Serialize;
 
 use crate::{
     api::{Money, Str},
-    catalog::{Bill, BilledNode, bill},
+    catalog::Bill,
     model::{Model, NodeId},
+    optimize::bill_for,
     wording::{count, list},
 };
 
@@ -45,20 +46,7 @@ impl Costs {
 }
 
 fn billed(model: &Model, nodes: impl Iterator<Item = NodeId>) -> Option<Bill> {
-    let settings = model.cluster.objects.billings.iter().map(|billing| &**billing).collect_vec();
-    let as_billed = |id: NodeId| {
-        let (node, offering) = (&model.nodes[id], model.offering_of(id)?);
-        let menu = &model.menus[node.instance_type?.0];
-        let source = menu.source(offering.instance_type);
-        Some(BilledNode::new(
-            &source.name,
-            &source.labels,
-            &menu.site(node.offering?).zone,
-            offering.capacity_type,
-            offering.cost,
-        ))
-    };
-    (!settings.is_empty()).then(|| bill(&settings, nodes.filter_map(as_billed)))
+    (!model.cluster.objects.billings.is_empty()).then(|| bill_for(model, nodes))
 }
 
 /// Says so if some nodes have no price.

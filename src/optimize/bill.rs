@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::offers::added_cost;
 use crate::{
     api::Money,
-    catalog::{BilledNode, bill},
+    catalog::{Bill, BilledNode, bill},
     model::{Model, NodeId},
 };
 
@@ -31,6 +31,10 @@ impl Costs {
 
 /// What is paid for an hour of the present nodes, unused commitments included.
 pub fn billed(model: &Model) -> Money {
+    bill_for(model, model.present_nodes()).billed
+}
+
+pub fn bill_for(model: &Model, nodes: impl Iterator<Item = NodeId>) -> Bill {
     let settings = model.cluster.objects.billings.iter().map(|it| &**it).collect_vec();
     let billed_node = |id: NodeId| {
         let (node, offering) = (&model.nodes[id], model.offering_of(id)?);
@@ -38,5 +42,5 @@ pub fn billed(model: &Model) -> Money {
         let (source, zone) = (menu.source(offering.instance_type), &menu.site(node.offering?).zone);
         Some(BilledNode::new(&source.name, &source.labels, zone, offering.capacity_type, offering.cost))
     };
-    bill(&settings, model.present_nodes().filter_map(billed_node)).billed
+    bill(&settings, nodes.filter_map(billed_node))
 }

@@ -66,7 +66,9 @@ pub fn lower_bound(model: &Model, pods: &[PodId], optional: &[NodeId]) -> Money 
 
 /// The least that a cluster costs which runs the pods that are running at the `end`, and keeps the nodes that cannot go.
 pub fn of_cluster(engine: &Engine, end: &Model, removable: &[NodeId]) -> Money {
-    let mut model = engine.model.clone();
+    let mut engine = engine.fork();
+    engine.keep_static_pools();
+    let mut model = engine.model;
     let nodes = model.present_nodes();
     let (mut optional, fixed): (Vec<_>, Vec<_>) =
         nodes.partition(|it| removable.binary_search(it).is_ok() || !end.nodes[*it].present);
@@ -88,7 +90,8 @@ pub fn of_cluster(engine: &Engine, end: &Model, removable: &[NodeId]) -> Money {
     let mut is_regular = is_regular.into_iter();
     optional.retain(|_| is_regular.next() == Some(true));
     pods.retain(|pod| !model.pods[*pod].belongs_to_node());
-    lower_bound(&model, &pods, &optional) + fixed.iter().map(|node| model.cost_of(*node)).sum()
+    let counted = fixed.iter().filter(|node| !model.nodes[**node].is_costed_apart());
+    lower_bound(&model, &pods, &optional) + counted.map(|node| model.cost_of(*node)).sum()
 }
 
 /// Whether a pod's node would take it again, by the rules that the bound keeps.

@@ -26,6 +26,6 @@ mod size;
 mod steer;
 mod target;
 
-pub use bill::billed;
+pub use bill::{bill_for, billed};
 pub use consolidate::consolidate;
 pub use provision::provision;

@@ -92,6 +92,8 @@ pub fn work_for(model: &Model, pods: usize) -> u64 {
 
 /// Finds room for the pending pods and for those on nodes that are being deleted.
 pub fn provision(engine: &mut Engine) -> Cheapest {
+    let fixed = engine.keep_static_pools();
+    let fixed_cost: Money = fixed.iter().map(|node| engine.model.cost_of(*node)).sum();
     let mut pods = engine.evacuate();
     pods.extend(engine.model.pending_pods());
     let (before, mut first) = (&*engine, engine.fork());
@@ -101,11 +103,12 @@ pub fn provision(engine: &mut Engine) -> Cheapest {
         |trial: &Trial| lower_bound(&before.model, &trial.done.placements.iter().map(|it| it.0).collect_vec(), &[]);
     let (better, default_bound) = rayon::join(|| improve(before, &pods, &default), || bound_for(&default));
     let (default_placed, default_billed) = (default.done.placements.len(), default.costs.billed);
-    let default_cost = default.costs.list - before.model.hourly_cost();
-    let best = better.unwrap_or(default);
+    let default_cost = default.costs.list - before.model.hourly_cost() + fixed_cost;
+    let mut best = better.unwrap_or(default);
     let lower_bound = if best.done.placements.len() == default_placed { default_bound } else { bound_for(&best) };
     *engine = best.engine;
-    Cheapest { provisioned: best.done, lower_bound, default_cost, default_billed, default_placed }
+    best.done.nodes.splice(..0, fixed);
+    Cheapest { provisioned: best.done, lower_bound: lower_bound + fixed_cost, default_cost, default_billed, default_placed }
 }
 
 fn improve(before: &Engine, pods: &[PodId], default: &Trial) -> Option<Trial> {

@@ -33,7 +33,7 @@ impl Scheduler {
 
 impl Engine {
     /// Brings each static pool to its `replicas`. Returns the nodes that were launched; those too many start deleting.
-    pub(super) fn keep_static_pools(&mut self) -> Vec<NodeId> {
+    pub fn keep_static_pools(&mut self) -> Vec<NodeId> {
         let first_new = self.model.nodes.len();
         for pool in ids_of::<PoolId, _>(&self.model.pools) {
             let model = &self.model;
