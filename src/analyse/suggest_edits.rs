@@ -120,8 +120,12 @@ impl<'a> Evidence<'a> {
         let named = spent.map(|(value, cost)| (Reverse(cost), self.model.symbols.text(key, value).clone()));
         let ranked = named.sorted().map(|it| it.1).collect_vec();
         let offered = self.menu.values_in(&self.offered, key).len();
-        let lengths =
-            lengths.iter().rev().map(|length| ranked.len().min(*length)).dedup().filter(|it| (1..offered).contains(it));
+        let lengths = lengths
+            .iter()
+            .rev()
+            .map(|length| ranked.len().min(*length))
+            .dedup()
+            .filter(|it| (lengths[0]..offered).contains(it));
         let shortlist = |values: &[Str]| {
             self.list_edit(key, values.to_vec(), true, format!("limit {} to {}", self.noun(key), list(values, 6)))
         };

@@ -26,6 +26,7 @@ use crate::{
 
 /// The work of a search at effort 1: this much for each pod up to [`MANY_PODS`], and a tenth of it from there.
 const WORK_PER_POD: u64 = 40_000;
+const FEW_PODS: usize = 10;
 const MANY_PODS: usize = 2_000;
 /// At effort 1, other ways of choosing zones are tried for about this many pods in all, and at most this often.
 const PODS_RETRIED: usize = 600;
@@ -86,7 +87,7 @@ impl Trial {
 
 /// The work of one search over this many pods.
 pub fn work_for(model: &Model, pods: usize) -> u64 {
-    let weighted = pods.min(MANY_PODS) + pods.saturating_sub(MANY_PODS) / 10;
+    let weighted = pods.clamp(FEW_PODS, MANY_PODS) + pods.saturating_sub(MANY_PODS) / 10;
     (WORK_PER_POD * weighted as u64).saturating_mul(model.settings().search.effort.into())
 }
 
@@ -108,7 +109,13 @@ pub fn provision(engine: &mut Engine) -> Cheapest {
     let lower_bound = if best.done.placements.len() == default_placed { default_bound } else { bound_for(&best) };
     *engine = best.engine;
     best.done.nodes.splice(..0, fixed);
-    Cheapest { provisioned: best.done, lower_bound: lower_bound + fixed_cost, default_cost, default_billed, default_placed }
+    Cheapest {
+        provisioned: best.done,
+        lower_bound: lower_bound + fixed_cost,
+        default_cost,
+        default_billed,
+        default_placed,
+    }
 }
 
 fn improve(before: &Engine, pods: &[PodId], default: &Trial) -> Option<Trial> {
@@ -167,7 +174,7 @@ fn repack(before: &Model, start: &Change, seed: u64, work: u64, progress: &Progr
         *opens = problem.offers[bin.offer].weight.min(*opens);
     }
     let mut search = Search::new(&problem, seed);
-    search.rebuild();
+    search = search.rebuilt().filter(|rebuilt| rebuilt.cost <= search.cost).unwrap_or(search);
     let perfect: f64 = problem.items.iter().map(|item| item.value).sum();
     let exact = before.nodes.is_empty() && before.reservations.is_empty() && problem.items.len() > PODS_RETRIED;
     let goal = if exact { perfect * (1.0 + CLOSE_ENOUGH / f64::from(before.settings().search.effort)) } else { 0.0 };

@@ -15,7 +15,8 @@ use crate::{api::Money, model::NodeId};
 const WINDOW: usize = 500;
 /// The most bins that are topped up in one step.
 const MOST_HELPERS: usize = 24;
-
+/// How often a bin is drawn again for being unlike the first victim.
+const REDRAWS: usize = 8;
 const SWEEPS: usize = 4;
 
 /// What evictions may be spent.
@@ -45,28 +46,26 @@ impl<'a> Search<'a> {
         Self { problem, filler, bins, cost, evictions: 0, churn: Churn::default() }
     }
 
-    /// Packs the items of all new bins afresh, and keeps that if it is cheaper.
-    pub fn rebuild(&mut self) {
-        let (problem, left) = (self.problem, self.filler.left.clone());
+    /// Another search, in which the items of all new bins are packed afresh.
+    pub fn rebuilt(&mut self) -> Option<Self> {
+        let (problem, rng) = (self.problem, StdRng::from_rng(&mut self.filler.rng));
+        let mut filler = Filler { problem, rng, left: self.filler.left.clone(), work: 0 };
         let for_sale = &problem.offers[..problem.for_sale];
         let has_offer =
             |item: &u32| for_sale.iter().any(|it| it.takes(problem.item(*item).access, &problem.item(*item).size));
         let (loose, mut bins): (Vec<Bin>, Vec<Bin>) =
             self.bins.iter().cloned().partition(|bin| !problem.is_running(bin) && bin.items.iter().all(has_offer));
-        loose.iter().for_each(|bin| self.filler.charge(bin, -1));
+        loose.iter().for_each(|bin| filler.charge(bin, -1));
         let (mut queue, mut heap): (Vec<u32>, _) =
             (loose.into_iter().flat_map(|bin| bin.items).collect(), Heap::default());
-        queue.shuffle(&mut self.filler.rng);
-        let packed = loop {
+        queue.shuffle(&mut filler.rng);
+        loop {
             let arriving = (WINDOW - heap.len()).min(queue.len());
             queue.drain(queue.len() - arriving..).for_each(|item| heap.add(problem, item));
-            let Some(first) = heap.leader(problem) else { break true };
-            let Some(bin) = self.filler.open(&mut heap, first, 0.02) else { break false };
-            bins.push(bin);
-        };
-        match packed && problem.cost(&bins) <= self.cost {
-            true => (self.cost, self.bins) = (problem.cost(&bins), bins),
-            false => self.filler.left = left,
+            let Some(first) = heap.leader(problem) else {
+                return Some(Self { cost: problem.cost(&bins), filler, bins, ..*self });
+            };
+            bins.push(filler.open(&mut heap, first, 0.02)?);
         }
     }
 
@@ -92,22 +91,35 @@ impl<'a> Search<'a> {
         self.problem.offers[bin.offer].cost.dollars() - bin.value
     }
 
+    /// Any bin, but likely one that the same pods may use as the bin that it is to be `like`.
+    fn draw(&mut self, like: Option<usize>) -> usize {
+        let serves = |bin: usize| &self.problem.offers[self.bins[bin].offer].serves;
+        let mut drawn = self.filler.rng.random_range(0..self.bins.len());
+        for _ in 0..REDRAWS {
+            self.filler.work += 2;
+            if like.is_none_or(|like| serves(drawn).is_subset(serves(like)) || serves(like).is_subset(serves(drawn))) {
+                break;
+            }
+            drawn = self.filler.rng.random_range(0..self.bins.len());
+        }
+        drawn
+    }
+
     /// The most wasteful of a few bins. How many varies, so that every bin gets its turn.
-    fn pick(&mut self, most_rivals: u32) -> usize {
+    fn pick(&mut self, most_rivals: u32, like: Option<usize>) -> usize {
         let rivals = 1 << self.filler.rng.random_range(0..=most_rivals.min(self.bins.len() as u32).ilog2());
-        let mut best = self.filler.rng.random_range(0..self.bins.len());
+        let mut best = self.draw(like);
         for _ in 1..rivals {
-            let rival = self.filler.rng.random_range(0..self.bins.len());
+            let rival = self.draw(like);
             best = if self.waste(rival) > self.waste(best) { rival } else { best };
         }
-        self.filler.work += 2 * rivals;
         best
     }
 
     fn victims(&mut self) -> Vec<usize> {
-        let mut victims = Vec::new();
-        for rivals in [64, 8, 8, 2].into_iter().take(self.filler.rng.random_range(1..=4)) {
-            let victim = self.pick(rivals);
+        let (mut victims, alike) = (Vec::new(), self.filler.rng.random_bool(0.7));
+        for rivals in [64, 8, 8, 2, 2].into_iter().take(self.filler.rng.random_range(1..=5)) {
+            let victim = self.pick(rivals, victims.first().copied().filter(|_| alike));
             victims.extend((!victims.contains(&victim)).then_some(victim));
         }
         victims
@@ -188,7 +200,8 @@ impl<'a> Search<'a> {
         made: &mut Vec<Bin>,
     ) -> Option<Vec<Bin>> {
         for _ in 0..self.filler.rng.random_range(0..=MOST_HELPERS.min(2 * self.bins.len())) {
-            let helper = self.pick(4);
+            let like = self.filler.rng.random_bool(0.5).then_some(touched[0]);
+            let helper = self.pick(4, like);
             if heap.is_empty() || touched.contains(&helper) {
                 continue;
             }

@@ -2,6 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::{
     items::{Bundler, unbound_claims},
@@ -23,7 +24,7 @@ use crate::{
     verify,
 };
 
-/// What an eviction must save at each stage, in multiples of what an average pod costs. The last gets half the work.
+/// What an eviction must save at each stage, in multiples of what an average pod costs.
 const TOLLS: [f64; 7] = [3.0, 1.5, 0.8, 0.4, 0.2, 0.05, 0.0];
 
 /// The nodes that may go, and the pods that would then move.
@@ -69,17 +70,24 @@ pub fn targets(before: &Model, disruptor: &Disruptor, scope: &Scope, head_start:
     };
     let (settings, pods) = (before.settings(), seating.placements.len().max(1));
     let (most, work) = (settings.search.max_evictions.unwrap_or(usize::MAX), work_for(before, pods));
-    let (average, progress) =
-        (problem.items.iter().map(|it| it.value).sum::<f64>() / pods as f64, Progress::new(settings, work));
+    let (average, progress) = (
+        problem.items.iter().map(|it| it.value).sum::<f64>() / pods as f64,
+        Progress::new(settings, work.saturating_mul(3)),
+    );
     search.churn = Churn { most, price: Money::ZERO };
     search.clear_out(&drifted);
     let mut changes = vec![change(&search)];
     for toll in TOLLS {
         let cost = search.cost;
         search.churn.price = Money::from_dollars(toll * average);
-        search.improve(if toll > 0.0 { work / 12 } else { work / 2 }, Money::ZERO, &progress);
+        search.improve(work / 8, Money::ZERO, &progress);
         changes.extend((search.cost < cost).then(|| change(&search)));
     }
+    // New nodes that were bought a few pods at a time are small, so packing them afresh often ends lower.
+    let (cost, rebuilt) = (search.cost, search.rebuilt());
+    let mut ends = Vec::from_iter(rebuilt.into_iter().chain([search]));
+    ends.par_iter_mut().for_each(|search| search.improve(work, Money::ZERO, &progress));
+    changes.extend(ends.iter().filter(|end| end.cost < cost).min_by_key(|end| (end.cost, end.evictions)).map(change));
     changes
 }
 
