@@ -61,7 +61,7 @@ pub enum Scale {
 }
 
 /// Who decides which nodes to launch and remove.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Planner {
     /// Karpenter's algorithm, seeing Kruise, volume limits and admission. Its plans hold
@@ -74,7 +74,7 @@ pub enum Planner {
 }
 
 /// Whether preferred terms and `ScheduleAnyway` constraints are tried.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, schemars::JsonSchema)]
 #[value(rename_all = "verbatim")]
 pub enum PreferencePolicy {
     /// Treat preferences as required until no node can meet them
@@ -85,7 +85,7 @@ pub enum PreferencePolicy {
 }
 
 /// What happens when too few instance types are left for a `minValues`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, schemars::JsonSchema)]
 #[value(rename_all = "verbatim")]
 pub enum MinValuesPolicy {
     /// The NodePool cannot take the pod

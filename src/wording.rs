@@ -25,6 +25,17 @@ pub fn list(items: &[impl Display], most: usize) -> String {
     }
 }
 
+/// `Did you mean a?` if one of the known names is near, and otherwise what there is.
+pub fn suggestion(written: &str, known: &[impl Display]) -> String {
+    let likeness =
+        |name: &String| strsim::normalized_damerau_levenshtein(&written.to_lowercase(), &name.to_lowercase());
+    match known.iter().map(ToString::to_string).rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) if likeness(&nearest) >= 0.5 => format!("Did you mean {nearest}?"),
+        Some(_) => format!("The choices are {}", list(known, 25)),
+        None => "There are none".into(),
+    }
+}
+
 /// A quantity rounded for reading: `3.92` cpus or `14.1Gi`, where the exact form would be `3920m` or `14436Mi`.
 pub fn rounded(resource: &str, quantity: Quantity) -> String {
     let units = quantity.milli() as f64 / 1000.0;

@@ -41,7 +41,7 @@ pub(super) fn with_base(mut objects: Objects, base: &Objects) -> Objects {
 }
 
 /// Applies a change, and deletes what the base has and the change does not.
-pub(super) fn amend(before: &Cluster, change: &Objects, base: &Objects) -> (Objects, Amendments) {
+pub(crate) fn amend(before: &Cluster, change: &Objects, base: &Objects) -> (Objects, Amendments) {
     let (mut after, mut amendments) = ((*before.objects).clone(), Amendments::default());
     for (object, file) in change.with_files() {
         let former = counterpart(&after, &object);

@@ -1,14 +1,15 @@
 //! The answers that users ask for, built on the planners.
 
-mod after;
-mod amend;
+pub(crate) mod after;
+pub(crate) mod amend;
 mod blind_spots;
 mod consolidate;
 mod diff;
 mod explain;
-mod facts;
-mod money;
+pub(crate) mod facts;
+mod fill;
 mod missed;
+mod money;
 mod optimality;
 mod overhead;
 mod plan;
@@ -21,14 +22,15 @@ pub use blind_spots::StockForecast;
 pub use consolidate::{Action, Consolidation, Kept, Move, RankedBlocker, consolidate};
 pub use diff::{Diff, Drifted, diff};
 pub use explain::*;
+pub use fill::{NodeFill, Shares};
 pub use rollout::ShortNode;
 
 pub use crate::disrupt::Blocker;
 pub use facts::{NewClaim, NodeFacts, Overcommitted, Placement, Refused, Unschedulable, Violation};
-pub use money::Costs;
-pub use overhead::{DaemonShare, Load, Overhead, OverheadFilter, OverheadRow, overcommitted, overhead};
 pub use missed::MissedBy;
+pub use money::Costs;
 pub use optimality::{Optimality, Rival, Stage};
+pub use overhead::{DaemonShare, Load, Overhead, OverheadFilter, OverheadRow, overcommitted, overhead};
 pub use plan::{Plan, plan};
 pub use suggest::Suggestion;
 
@@ -54,6 +56,11 @@ impl<T> Answer<T> {
     /// The time at which it holds.
     pub fn now(&self) -> jiff::Timestamp {
         self.engine.truth().now
+    }
+
+    /// The nodes that there are afterwards.
+    pub fn nodes(&self) -> Vec<NodeFill> {
+        NodeFill::list(self.engine.truth())
     }
 
     /// The cluster as it stands afterwards, which is an input again.

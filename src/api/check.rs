@@ -54,6 +54,10 @@ impl de::Error for Invalid {
     fn missing_field(field: &'static str) -> Self {
         Self::new(field, REQUIRED)
     }
+
+    fn unknown_field(field: &str, known: &'static [&'static str]) -> Self {
+        Self::new(field, format_args!("is not a field here. {}", crate::wording::suggestion(field, known)))
+    }
 }
 
 const REQUIRED: &str = "is required";

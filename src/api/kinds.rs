@@ -59,6 +59,7 @@ macro_rules! for_each_kind {
             (ScaledObject, scaled_objects, "keda.sh", "ScaledObject", "scaledobjects", Namespaced, ["v1alpha1"]),
             (VerticalPodAutoscaler, vertical_autoscalers, "autoscaling.k8s.io", "VerticalPodAutoscaler", "verticalpodautoscalers", Namespaced, ["v1", "v1beta2"]),
             (CapacityBuffer, capacity_buffers, "autoscaling.x-k8s.io", "CapacityBuffer", "capacitybuffers", Namespaced, ["v1beta1", "v1alpha1"]),
+            (Scenario, scenarios, "nodecast", "Scenario", "scenarios", Cluster, ["v1"]),
             (Config, configs, "nodecast", "Config", "configs", Cluster, ["v1"]),
             (CustomDaemon, custom_daemons, "nodecast", "CustomDaemon", "customdaemons", Namespaced, ["v1"]),
         }

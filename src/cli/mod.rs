@@ -9,6 +9,7 @@ mod gates;
 mod options;
 mod overhead;
 mod plan;
+mod run;
 mod session;
 
 use std::{io, process::ExitCode};
@@ -32,6 +33,7 @@ enum Command {
     Overhead(overhead::Arguments),
     Explain(explain::Arguments),
     Diff(diff::Arguments),
+    Run(run::Arguments),
     #[command(subcommand)]
     Catalog(catalog::Command),
     Completions(completions::Arguments),
@@ -51,6 +53,7 @@ pub fn main() -> ExitCode {
         Command::Consolidate(arguments) => arguments.run(),
         Command::Explain(arguments) => arguments.run(),
         Command::Diff(arguments) => arguments.run(),
+        Command::Run(arguments) => arguments.run(),
         Command::Overhead(arguments) => arguments.run(),
         Command::Completions(arguments) => arguments.run(),
         Command::Catalog(command) => command.run(),

@@ -54,7 +54,13 @@ impl Question {
             snapshot::save(&answer.objects_after(), answer.now(), path)?;
         }
         print(|stdout| {
-            report::write(&answer.result, self.output.format, self.output.timings.then_some(timings), stdout)
+            report::write_with_map(
+                &answer.result,
+                || answer.nodes(),
+                self.output.format,
+                self.output.timings.then_some(timings),
+                stdout,
+            )
         })?;
         Ok(&answer.result)
     }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::api::{DisruptionReason, IntOrString, NodeBudget, NodePool, Rounding};
 
 /// A pool's budgets that are in force at one time.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ActiveBudgets(Vec<NodeBudget>);
 
 impl ActiveBudgets {

@@ -42,6 +42,7 @@ impl Blocker {
             Hold::Deleting => {
                 Self::new("Deleting", own, "it is being deleted, and waits for pods that cannot be evicted")
             }
+            Hold::Nominated => Self::new("Nominated", own, "a pod is on its way to it"),
             Hold::NodeAnnotation => Self::new("DoNotDisrupt", &own, format!("the node is annotated {annotation}"))
                 .lifted_by(format!("remove {annotation} from {own}")),
             Hold::ProtectedPod(pod) => {

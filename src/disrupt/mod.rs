@@ -6,6 +6,7 @@
 mod allowance;
 mod assess;
 mod blocker;
+mod clock;
 mod drift;
 mod moves;
 mod price;

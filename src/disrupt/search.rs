@@ -23,7 +23,7 @@ use crate::{
 /// The most nodes that one multi-node command removes.
 const MOST_AT_ONCE: usize = 101;
 /// With this few nodes every failure is tried again after every change, exactly as Karpenter does.
-const FEW_NODES: usize = 20;
+pub(super) const FEW_NODES: usize = 20;
 
 type Ranked = BTreeSet<(u64, NodeId)>;
 
@@ -44,14 +44,18 @@ pub struct Disruptor {
     /// The nodes of the last multi-node search, if it found nothing.
     fruitless: HashSet<NodeId>,
     /// Whether the cluster has changed since every failure was last forgotten.
-    stale: bool,
+    pub(super) stale: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Entry {
     pub standing: Standing,
     pub drift: Option<String>,
-    last_pod_event: Option<Timestamp>,
+    pub last_pod_event: Option<Timestamp>,
+    /// Whether some pod is planned onto it and has not arrived.
+    pub nominated: bool,
+    /// Its disruption cost when it last failed on its own, if that failure is not forgotten.
+    pub failed_at: Option<i64>,
     /// Grows whenever its pods change.
     revision: u32,
     /// How it counts in its pool's totals, if it does: whether towards the budget's total, and whether against it.
@@ -68,9 +72,9 @@ pub(super) struct Candidates {
     price: Money,
     cost: i64,
     empty: Ranked,
-    underused: Ranked,
+    pub underused: Ranked,
     /// Those of `underused` that have not failed on their own.
-    untried: Ranked,
+    pub untried: Ranked,
 }
 
 impl Candidates {
@@ -101,12 +105,15 @@ impl Disruptor {
         disruptor
     }
 
-    /// Works out which NodePool budgets are in force.
-    pub fn read_clock(&mut self, model: &Model) {
-        self.pools
-            .iter_mut()
-            .zip(&model.pools)
-            .for_each(|(it, pool)| it.budgets = ActiveBudgets::at(&pool.source, model.now));
+    /// Works out which NodePool budgets are in force. Returns whether that changed.
+    pub fn read_clock(&mut self, model: &Model) -> bool {
+        let mut changed = false;
+        for (candidates, pool) in self.pools.iter_mut().zip(&model.pools) {
+            let before = std::mem::replace(&mut candidates.budgets, ActiveBudgets::at(&pool.source, model.now));
+            changed |= before != candidates.budgets;
+        }
+        self.stale |= changed;
+        changed
     }
 
     /// How many more of a pool's nodes may go now.
@@ -146,11 +153,16 @@ impl Disruptor {
         self.nodes.get(node.index())?.drift.as_deref()
     }
 
-    /// Takes in that a node came, went, or has other pods.
-    pub fn refresh(&mut self, model: &Model, id: NodeId) {
+    pub(super) fn entry(&mut self, model: &Model, id: NodeId) -> &mut Entry {
         while self.nodes.len() <= id.index() {
             self.nodes.push(Entry { drift: drift(model, self.nodes.len().into()), ..Entry::default() });
         }
+        &mut self.nodes[id]
+    }
+
+    /// Takes in that a node came, went, or has other pods.
+    pub fn refresh(&mut self, model: &Model, id: NodeId) {
+        self.entry(model, id);
         self.stale = true;
         self.list(model, id, false);
         let (node, entry) = (&model.nodes[id], &mut self.nodes[id]);
@@ -159,6 +171,7 @@ impl Disruptor {
             node.present.then(|| (node.initialized, node.initialized && (node.deleting || !node.is_ready())));
         if node.present {
             entry.standing = Standing::of(model, &self.budgets, id, entry.last_pod_event);
+            entry.standing.holds.extend(entry.nominated.then_some(Hold::Nominated));
             self.settling.grow(id.index() + 1);
             self.settling.set(id.index(), entry.standing.holds.iter().any(|hold| matches!(hold, Hold::Settling(_))));
             self.list(model, id, true);
@@ -223,13 +236,29 @@ impl Disruptor {
         self.failed_sets.clear();
         self.fruitless.clear();
         self.pools.iter_mut().for_each(|pool| pool.untried.clone_from(&pool.underused));
+        self.nodes.iter_mut().for_each(|entry| entry.failed_at = None);
+        self.requeue_drifted(model);
+        true
+    }
+
+    fn requeue_drifted(&mut self, model: &Model) {
         for id in ids_of::<NodeId, _>(&self.nodes) {
             if self.nodes[id].drift.is_some() {
                 self.list(model, id, false);
                 self.list(model, id, true);
             }
         }
-        true
+    }
+
+    /// The next command among what is likely: no failure is forgotten, and nodes go together only if the first two can.
+    pub fn glance(&mut self, engine: &mut Engine) -> Option<Command> {
+        let reason = DisruptionReason::Underutilized;
+        self.requeue_drifted(&engine.model);
+        self.emptiness().or_else(|| self.drift(engine)).or_else(|| {
+            let pair = Some(self.within_budgets(reason, |pool| &pool.underused, 2)).filter(|pair| pair.len() == 2);
+            let together = pair.and_then(|pair| self.attempt(engine, &pair, reason));
+            together.and_then(|_| self.multi_node(engine)).or_else(|| self.single_node(engine))
+        })
     }
 
     /// Takes note that a command could not be carried out, so that it is not found again.

@@ -15,6 +15,7 @@ pub enum Hold {
     PoolMissing,
     NotInitialized,
     Deleting,
+    Nominated,
     NodeAnnotation,
     ProtectedPod(PodId),
     /// A budget, and the first pod here that it will not let go.

@@ -149,7 +149,8 @@ impl Decoder<'_> {
             remarks.into_inner().into_iter().map(|Invalid { field, problem }| format!("{field}: {problem}"));
         batch.objects.push(object.map_err(|mut invalid| {
             // A misspelling is the likely reason for a missing field.
-            invalid.problem.extend(remarks.next().map(|remark| format!(" (also {remark})")));
+            let cause = remarks.next().filter(|remark| !remark.starts_with(&format!("{}: is not a", invalid.field)));
+            invalid.problem.extend(cause.map(|remark| format!(" (also {remark})")));
             self.invalid(&document, &meta, invalid)
         })?);
         batch.notes.extend(remarks.map(|remark| self.note(&document, &meta, remark)));

@@ -46,6 +46,10 @@ impl Loader {
 
     /// Reads a file, a folder, or standard input for `-`. If that fails, nothing of it is applied.
     pub fn load_path(&mut self, path: &Path) -> Result<()> {
+        self.read(path).map(|files| self.apply(&name_of(path), files))
+    }
+
+    fn read(&self, path: &Path) -> Result<Vec<(String, Vec<Batch>)>> {
         let in_folder = path != Path::new(source::STDIN) && path.is_dir();
         let files = if in_folder { source::manifests_in(path).map_err(unreadable(path))? } else { vec![path.into()] };
         let read = |path: &Path| {
@@ -55,8 +59,17 @@ impl Loader {
         // Collected whole, so that the error is that of the first bad file, whichever thread met one first.
         let results: Vec<_> = files.par_iter().map(|path| read(path)).collect();
         let contents: Vec<_> = results.into_iter().collect::<Result<_>>()?;
-        self.apply(&name_of(path), files.iter().map(|path| name_of(path)).zip(contents));
-        Ok(())
+        Ok(files.iter().map(|path| name_of(path)).zip(contents).collect())
+    }
+
+    /// Reads each file of an input on its own.
+    pub fn each_file(path: &Path, default_namespace: &str) -> Result<Vec<Objects>> {
+        let read = Self::new(default_namespace).read(path)?.into_iter().map(|file| {
+            let mut loader = Self::new(default_namespace);
+            loader.apply(&file.0.clone(), [file]);
+            loader.finish()
+        });
+        read.collect()
     }
 
     /// Reads the content of a file, which messages call `name`. If that fails, nothing of it is applied.

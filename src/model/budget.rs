@@ -62,16 +62,17 @@ impl Model {
 
     /// Whether a drain evicts the pod, so that budgets have a say.
     fn is_evictable(&self, pod: PodId) -> bool {
-        let state = &self.pods[pod];
-        let disrupted = Taint::no_schedule(keys::DISRUPTED_TAINT);
-        !state.terminating
-            && state.source.role != Role::Mirror
-            && !self.is_protected(pod)
-            && !state.source.pod.spec.tolerations.iter().any(|toleration| toleration.tolerates(&disrupted))
+        !self.pods[pod].terminating && self.pods[pod].is_drained() && !self.is_protected(pod)
     }
 }
 
 impl Pod {
+    /// Whether a drain waits for it to go.
+    pub fn is_drained(&self) -> bool {
+        let disrupted = Taint::no_schedule(keys::DISRUPTED_TAINT);
+        self.source.role != Role::Mirror && !self.source.pod.spec.tolerations.iter().any(|it| it.tolerates(&disrupted))
+    }
+
     /// A pod that a planner has placed counts as running and ready.
     pub fn is_healthy(&self) -> bool {
         self.node.is_some() && !self.terminating && (self.is_fresh() || self.source.pod.is_ready())
@@ -149,10 +150,15 @@ impl Budgets {
         self.all.push(Budget { id, allowed: terms.recorded.unwrap_or(0), never, native, terms });
     }
 
-    /// Takes in new pods, and works out the allowance of each budget that has none recorded.
-    pub fn refresh(&mut self, model: &Model) {
+    /// Matches the labels of new pods.
+    pub fn take_in(&mut self, model: &Model) {
         let unmatched = model.topology.identities.iter().skip(self.selecting.len()).filter(|_| !self.all.is_empty());
         self.selecting.extend(unmatched.map(|(namespace, labels)| self.selectors.matching(namespace, labels)));
+    }
+
+    /// Takes in new pods, and works out the allowance of each budget that has none recorded.
+    pub fn refresh(&mut self, model: &Model) {
+        self.take_in(model);
         if self.all.iter().all(|budget| budget.terms.recorded.is_some()) {
             return;
         }
@@ -170,7 +176,8 @@ impl Budgets {
         self.all.iter_mut().for_each(|budget| budget.terms.recorded = None);
     }
 
-    fn covering(&self, model: &Model, pod: PodId) -> SmallVec<[BudgetId; 2]> {
+    /// The budgets that count a pod.
+    pub fn covering(&self, model: &Model, pod: PodId) -> SmallVec<[BudgetId; 2]> {
         let pod = &model.pods[pod];
         let selecting = self.selecting.get(pod.profile.identity.index()).into_iter().flatten().copied().map(BudgetId);
         let owner = pod.source.owner.as_ref().filter(|_| !self.targeting.is_empty());
@@ -239,15 +246,21 @@ impl<'a> Headcount<'a> {
     }
 
     fn allowance(&self, budget: &Budget) -> i64 {
-        let terms = &budget.terms;
         let scale =
             || self.unscaled + self.owners.iter().filter_map(|owner| owner.replicas).map(i64::from).sum::<i64>();
-        let total = if budget.native { self.pods } else { terms.total.unwrap_or_else(scale) };
+        budget.allowance(if budget.native { self.pods } else { scale() }, self.healthy)
+    }
+}
+
+impl Budget {
+    /// How many more may be down when this many pods are expected, and this many are healthy.
+    pub fn allowance(&self, expected: i64, healthy: i64) -> i64 {
+        let (terms, total) = (&self.terms, self.terms.total.unwrap_or(expected));
         let scaled = |value: &IntOrString| value.scaled(total, Rounding::Up).unwrap_or(0);
         let desired = match (&terms.max_unavailable, &terms.min_available) {
             (Some(most), _) => total.saturating_sub(scaled(most)),
             (_, least) => least.as_ref().map_or(0, scaled),
         };
-        if desired <= 0 && !budget.native { i64::MAX } else { (self.healthy - desired.max(0)).max(0) }
+        if desired <= 0 && !self.native { i64::MAX } else { (healthy - desired.max(0)).max(0) }
     }
 }

@@ -62,6 +62,11 @@ pub(super) struct ClassKey {
 }
 
 impl ClassKey {
+    /// Enough of a key to compile a pod's selectors by.
+    pub fn of(pod: &crate::api::Pod) -> Self {
+        Self { namespace: pod.metadata.namespace.clone(), spec: pod.spec.clone(), ports: Vec::new(), unpinned: false }
+    }
+
     pub fn node_affinity(&self) -> Option<&NodeAffinity> {
         self.spec.affinity.as_ref().map(|affinity| &affinity.node_affinity)
     }

@@ -35,6 +35,12 @@ impl Cluster {
         Ok(Arc::new(Self { objects, settings, supply, demand, namespaces: OnceLock::new() }))
     }
 
+    /// The same cluster at a later time, with other nodes and pods.
+    pub(crate) fn later(&self, objects: Objects, demand: Demand) -> Arc<Self> {
+        let (settings, supply, namespaces) = (self.settings.clone(), self.supply.clone(), self.namespaces().clone());
+        Arc::new(Self { objects: objects.into(), settings, supply, demand, namespaces: namespaces.into() })
+    }
+
     /// Everything that reading, the catalog and the workloads could not model.
     pub fn warnings(&self) -> Vec<String> {
         let all = self.objects.warnings.iter().chain(&self.supply.warnings).chain(&self.demand.warnings);

@@ -82,6 +82,12 @@ impl Model {
         format_compact!("new{:05}", self.launched_before + (self.nodes.len() - self.given_nodes) as u64 + 1)
     }
 
+    /// Gives out no name that an earlier model of the cluster did.
+    pub fn name_nodes_after(&mut self, earlier: &Self) {
+        let given_out = earlier.launched_before + (earlier.nodes.len() - earlier.given_nodes) as u64;
+        self.launched_before = self.launched_before.max(given_out);
+    }
+
     /// The number in the last name that an earlier plan gave out.
     pub(super) fn last_launch_number(&self) -> u64 {
         let number = |name: &Str| name.strip_prefix("new")?.parse::<u32>().ok();

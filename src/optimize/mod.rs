@@ -28,4 +28,4 @@ mod target;
 
 pub use bill::{bill_for, billed};
 pub use consolidate::consolidate;
-pub use provision::provision;
+pub use provision::{launch_of, provision};

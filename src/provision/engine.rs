@@ -56,6 +56,28 @@ impl Engine {
         Self { model, audit: self.audit.clone(), scheduler: Scheduler::default(), violations: self.violations.clone() }
     }
 
+    /// For those who start daemons' pods themselves, in both models, which then share every pod's id.
+    pub fn as_it_stands(cluster: &Arc<Cluster>, planner: Planner) -> Self {
+        let model = Model::compile(cluster, planner.into());
+        let audit = (model.quirks != Quirks::NONE).then(|| Model::compile(cluster, Quirks::NONE));
+        Self { model, audit, scheduler: Scheduler::default(), violations: Vec::new() }
+    }
+
+    /// Runs `probe`, then undoes what it did to both models.
+    pub fn tentatively<T>(&mut self, probe: impl FnOnce(&mut Self) -> T) -> T {
+        let (mut marks, known) = (Vec::new(), self.violations.len());
+        self.edit(|model| marks.insert(0, model.mark()));
+        let answer = probe(self);
+        self.edit(|model| marks.pop().into_iter().for_each(|mark| model.roll_back(mark)));
+        self.violations.truncate(known);
+        answer
+    }
+
+    /// The model that sees everything, to ask it what needs a probe.
+    pub fn truth_mut(&mut self) -> &mut Model {
+        self.audit.as_mut().unwrap_or(&mut self.model)
+    }
+
     /// The model that sees everything.
     pub fn truth(&self) -> &Model {
         self.audit.as_ref().unwrap_or(&self.model)

@@ -36,20 +36,11 @@ impl Engine {
     pub fn keep_static_pools(&mut self) -> Vec<NodeId> {
         let first_new = self.model.nodes.len();
         for pool in ids_of::<PoolId, _>(&self.model.pools) {
-            let model = &self.model;
-            let Some(replicas) =
-                model.pools[pool].source.spec.replicas.filter(|_| model.settings().gates.static_capacity)
-            else {
-                continue;
-            };
-            let own = model
-                .present_nodes()
-                .filter(|node| model.nodes[*node].pool == Some(pool) && !model.nodes[*node].deleting);
-            let own = own.sorted_by_key(|node| reluctance(model, *node)).collect_vec();
-            for &node in &own[..own.len().saturating_sub(replicas as usize)] {
+            let (surplus, lacking) = static_gap(&self.model, pool);
+            for node in surplus {
                 self.edit(|model| model.set_deleting(node, true));
             }
-            for _ in own.len()..replicas as usize {
+            for _ in 0..lacking {
                 let Some(launch) = self.scheduler.static_launch(&self.model, pool) else { break };
                 self.commit(&Change { launches: vec![launch], ..Change::default() })
                     .expect("a change without pods holds");
@@ -57,6 +48,16 @@ impl Engine {
         }
         (first_new..self.model.nodes.len()).map(NodeId::from).collect()
     }
+}
+
+/// The nodes that a pool has beyond its `replicas`, and how many it lacks. Neither, unless it is static.
+pub fn static_gap(model: &Model, pool: PoolId) -> (Vec<NodeId>, usize) {
+    let replicas = model.pools[pool].source.spec.replicas.filter(|_| model.settings().gates.static_capacity);
+    let Some(replicas) = replicas.map(|replicas| replicas as usize) else { return Default::default() };
+    let own =
+        model.present_nodes().filter(|node| model.nodes[*node].pool == Some(pool) && !model.nodes[*node].deleting);
+    let own = own.sorted_by_key(|node| reluctance(model, *node)).collect_vec();
+    (own[..own.len().saturating_sub(replicas)].to_vec(), replicas.saturating_sub(own.len()))
 }
 
 /// Sorts first the nodes that a scale-down takes first.

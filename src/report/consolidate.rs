@@ -17,6 +17,10 @@ impl Report for Consolidation {
         &self.warnings
     }
 
+    fn illustrate(&self, document: &mut Document, nodes: &[crate::analyse::NodeFill]) {
+        super::pictures::consolidation(self, document, nodes);
+    }
+
     fn document(&self) -> Document {
         let (before, after) = (self.hourly_cost_before, self.hourly_cost_after);
         let mut document = Document::new(match before - after {

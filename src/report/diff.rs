@@ -14,6 +14,10 @@ impl Report for Diff {
         &self.warnings
     }
 
+    fn illustrate(&self, document: &mut Document, nodes: &[crate::analyse::NodeFill]) {
+        super::pictures::diff(self, document, nodes);
+    }
+
     fn document(&self) -> Document {
         let mut document = Document::new(self.headline());
         let both = |name: &str, show: fn(Money) -> String| {

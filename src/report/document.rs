@@ -24,6 +24,8 @@ pub enum Block {
     Table(Table),
     /// Text to be copied as it is, such as YAML.
     Code(String),
+    /// Something that only a page has.
+    Visual(super::Visual),
 }
 
 /// Rows under column titles.

@@ -4,7 +4,10 @@ use std::io::{self, Write};
 
 use askama::Template;
 
-use super::{Block, Document};
+use super::{Block, Document, Visual};
+
+/// How many decisions are shown before anybody asks for more.
+const PAGE: usize = 200;
 
 #[derive(Template)]
 #[template(path = "page.html")]

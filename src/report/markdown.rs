@@ -29,6 +29,7 @@ pub fn write(document: &Document, sink: &mut impl Write) -> io::Result<()> {
             Block::Text(text) => writeln!(sink, "{}", escape(text))?,
             Block::Note(text) => writeln!(sink, "<sub>{}</sub>", text.lines().map(escape).join("<br>"))?,
             Block::Code(text) => text.lines().try_for_each(|line| writeln!(sink, "    {}", printable(line)))?,
+            Block::Visual(_) => {}
             Block::List(items) => {
                 for (lead, lines) in items {
                     writeln!(sink, "- {}", escape(lead))?;

@@ -1,18 +1,21 @@
 //! Results as tables, JSON, YAML, Markdown and HTML.
 
 mod catalog;
+mod cheapest;
 mod consolidate;
 mod diff;
-mod cheapest;
 mod document;
 mod explain;
 mod html;
 mod markdown;
 mod nodes;
 mod overhead;
+mod pictures;
 mod plan;
 mod pods;
+mod run;
 mod terminal;
+mod visual;
 
 use std::io::{self, Write};
 
@@ -20,6 +23,9 @@ pub use catalog::CatalogListing;
 pub use document::{Block, Document, Table};
 use serde::Serialize;
 pub use terminal::printable;
+pub use visual::{Bar, Chart, Visual, Zone};
+
+use crate::analyse::NodeFill;
 
 /// How a result is written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -44,6 +50,9 @@ pub trait Report: Serialize + 'static {
 
     /// The result in words and tables, the answer first.
     fn document(&self) -> Document;
+
+    /// Adds what only a page can show. `nodes` are those that the result leaves.
+    fn illustrate(&self, _document: &mut Document, _nodes: &[NodeFill]) {}
 }
 
 /// How long a command took.
@@ -65,9 +74,25 @@ struct Timed<'a, T> {
 }
 
 /// Writes a result.
-pub fn write(result: &impl Report, format: Format, timings: Option<Timings>, mut sink: impl Write) -> io::Result<()> {
+pub fn write(result: &impl Report, format: Format, timings: Option<Timings>, sink: impl Write) -> io::Result<()> {
+    write_with_map(result, Vec::new, format, timings, sink)
+}
+
+/// The same, with a map of some nodes if the format is HTML.
+pub fn write_with_map(
+    result: &impl Report,
+    nodes: impl FnOnce() -> Vec<NodeFill>,
+    format: Format,
+    timings: Option<Timings>,
+    mut sink: impl Write,
+) -> io::Result<()> {
     let document = || {
         let mut document = result.document();
+        if format == Format::Html {
+            result.illustrate(&mut document, &nodes());
+            // A page travels without the terminal that the warnings went to.
+            document.list("Warnings", result.warnings().iter().map(|warning| (warning.clone(), Vec::new())));
+        }
         timings.iter().for_each(|it| {
             document.note(format!("Loaded in {:.4} s, solved in {:.4} s.", it.load_seconds, it.solve_seconds))
         });

@@ -8,6 +8,10 @@ impl Report for Plan {
         &self.warnings
     }
 
+    fn illustrate(&self, document: &mut Document, nodes: &[crate::analyse::NodeFill]) {
+        super::pictures::plan(self, document, nodes);
+    }
+
     fn document(&self) -> Document {
         let mut document =
             Document::new(match (self.new_nodes.len(), self.placements.len() + self.unschedulable.len()) {

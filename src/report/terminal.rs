@@ -37,6 +37,7 @@ pub fn write(document: &Document, sink: &mut impl Write) -> io::Result<()> {
             Block::Note(text) | Block::Code(text) => {
                 text.lines().try_for_each(|line| writeln!(sink, "{}", printable(line)))?
             }
+            Block::Visual(_) => {}
             Block::Table(table) => write_table(table, sink)?,
             Block::List(items) => {
                 for (lead, lines) in items {

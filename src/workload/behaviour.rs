@@ -129,7 +129,7 @@ impl Rollout {
     }
 
     /// How many daemon pods of `nodes` stay on an older template.
-    pub(super) fn held_daemons(&self, nodes: u32) -> u32 {
+    pub fn held_daemons(&self, nodes: u32) -> u32 {
         if self.trigger == Trigger::Change { share(&self.partition, nodes, Rounding::Down) } else { u32::MAX }
     }
 }

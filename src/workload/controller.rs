@@ -35,6 +35,8 @@ pub struct Controller {
     pub replicas: u32,
     /// How it acts over time.
     pub behaviour: Behaviour,
+    /// Its pods in the input.
+    pub members: Vec<Member>,
     pub(super) style: Style,
     pub(super) references: Arc<[OwnerReference]>,
     pub(super) created: Option<Timestamp>,
@@ -140,6 +142,7 @@ impl Controller {
             owner,
             replicas,
             behaviour,
+            members: members.clone(),
             style,
             references: Arc::new([workload.reference.clone()]),
             created: workload.origin.metadata.creation_timestamp,
@@ -164,6 +167,11 @@ impl Controller {
     /// What becomes of its pods when their node goes.
     pub fn role(&self) -> Role {
         if let Style::Ordinals(_) = self.style { Role::Stateful } else { Role::Replaceable }
+    }
+
+    /// Whether the pods of an earlier version of this controller have to be replaced.
+    pub fn supersedes(&self, earlier: &Self) -> bool {
+        super::revision::differs(&earlier.template, &self.template, self.behaviour.rollout.in_place)
     }
 
     /// Its replicas when its owner is scaled to `replicas`.

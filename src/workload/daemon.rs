@@ -61,6 +61,7 @@ pub fn build(
         retains_claims: controller.behaviour.retains_claims_when_scaled,
         rolls_out: rollout.trigger == Trigger::Change,
         max_surge: (rollout.surge(100) > 0).then(|| rollout.max_surge.clone()),
+        rollout: rollout.clone(),
     };
     Ok((daemon, deleted))
 }

@@ -109,9 +109,18 @@ pub struct Daemon {
     pub rolls_out: bool,
     /// On how many nodes a rollout runs two pods at once.
     pub max_surge: Option<IntOrString>,
+    /// How its pods reach a changed template.
+    pub rollout: super::Rollout,
 }
 
 impl Daemon {
+    /// Whether the pods of an earlier version of this daemon have to be replaced.
+    pub fn supersedes(&self, earlier: &Self) -> bool {
+        let template =
+            |it: &Self| crate::api::PodTemplateSpec { metadata: it.pod.metadata.clone(), spec: it.pod.spec.clone() };
+        super::revision::differs(&template(earlier), &template(self), self.rollout.in_place)
+    }
+
     /// The name of a template's claim on one node.
     pub fn claim_name(&self, template: &ClaimTemplate, node: &str) -> Str {
         compact_str::format_compact!("{}-{}-{node}", template.metadata.name, self.owner.name)

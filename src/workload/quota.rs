@@ -21,7 +21,7 @@ struct Quota {
 
 impl Quotas {
     /// Every quota, charged with the claims in the input.
-    pub(super) fn new(objects: &Objects) -> Self {
+    pub fn new(objects: &Objects) -> Self {
         let mut all = Self::default();
         for object in objects.quotas.iter() {
             let quota = Quota { object: object.clone(), used: vec![Quantity::ZERO; object.spec.hard.entries().len()] };
