@@ -48,7 +48,7 @@ pub fn plan(plan: &Plan, document: &mut Document, nodes: &[NodeFill]) {
         (number(plan.unschedulable.len() + plan.violations.len()), "pods pending"),
         (number(plan.overcommitted.len()), "nodes overcommitted"),
     ])]);
-    document.map("Nodes afterwards", nodes);
+    document.lead_with_map("Nodes afterwards", nodes);
     document.log("", launches(&plan.new_nodes, &plan.placements).chain(pending(&plan.unschedulable)));
 }
 
@@ -61,7 +61,7 @@ pub fn consolidation(it: &Consolidation, document: &mut Document, nodes: &[NodeF
         (number(it.unschedulable.len()), "pods pending"),
     ]);
     document.lead_with([tiles].into_iter().chain((!it.actions.is_empty()).then(|| waves(it))));
-    document.map("Nodes afterwards", nodes);
+    document.lead_with_map("Nodes afterwards", nodes);
     let actions = it.actions.iter().map(|action| {
         let by = action.launch.iter().map(|node| format!("{} ({})", node.name, bought(node))).collect_vec();
         let by = (!by.is_empty()).then(|| format!("replaced by {}", list(&by, 3)));
@@ -108,7 +108,7 @@ pub fn diff(diff: &Diff, document: &mut Document, nodes: &[NodeFill]) {
         (number(diff.evictions), "evictions"),
         (number(diff.newly_unschedulable.len()), "pods newly pending"),
     ])]);
-    document.map("Nodes with the change, once settled", nodes);
+    document.lead_with_map("Nodes with the change, once settled", nodes);
     let drifted =
         diff.drifted.iter().map(|it| row("", if it.replaced { "Drifted" } else { "Kept" }, &it.node, &it.detail));
     let short = diff

@@ -136,6 +136,14 @@ impl Document {
         self.blocks.splice(at..at, visuals.into_iter().map(Block::Visual));
     }
 
+    /// Puts a map after the opening sentences and figures.
+    pub(super) fn lead_with_map(&mut self, heading: &str, nodes: &[NodeFill]) {
+        let opening = self.blocks.iter().take_while(|block| matches!(block, Block::Text(_) | Block::Visual(_))).count();
+        let rest = self.blocks.split_off(opening);
+        self.map(heading, nodes);
+        self.blocks.extend(rest);
+    }
+
     pub(super) fn map(&mut self, heading: &str, nodes: &[NodeFill]) {
         let zones = nodes.iter().into_group_map_by(|node| &node.zone).into_iter().sorted_by_key(|(zone, _)| *zone);
         let zones = zones.map(|(zone, mut nodes)| {

@@ -92,7 +92,7 @@ impl World<'_> {
     /// Nothing, if the workload is where it should be.
     fn goal(&self, number: usize) -> Option<Goal<'_>> {
         let (workload, model) = (&self.workloads.all[number], self.truth());
-        let (controller, wanted) = (workload.controller()?, workload.wanted());
+        let (controller, wanted) = (workload.controller().filter(|it| it.needs_nodes)?, workload.wanted());
         let is_live = |pod: &PodId| !model.pods[*pod].terminating;
         let live = || workload.members.iter().copied().filter(is_live);
         if live().count() == wanted as usize && live().all(|pod| !self.pods[pod].outdated) {
@@ -128,7 +128,8 @@ impl World<'_> {
         }
         // Recreate starts nothing until the last old pod is gone.
         let recreates = rollout.surge(100) == 0 && rollout.unavailable(100) == 100;
-        if recreates && self.workloads.all[number].members.iter().any(|pod| self.pods[*pod].outdated) {
+        let is_leaving = |pod: &PodId| self.pods[*pod].outdated && self.truth().pods[*pod].terminating;
+        if recreates && (!old.is_empty() || self.workloads.all[number].members.iter().any(is_leaving)) {
             create.clear();
         }
         Step { create, delete }

@@ -11,7 +11,7 @@ use super::{
     world::World,
 };
 use crate::{
-    api::{CapacityType, Money, Time},
+    api::{CapacityType, Money, Time, keys},
     model::{Menu, MenuId, Model, NodeId, Offering, ids_of},
     wording::suggestion,
 };
@@ -45,8 +45,7 @@ impl Offerings {
         let menus = || model.menus.iter();
         let types = menus().flat_map(|menu| &menu.catalog.instance_types).map(|it| it.name.as_str()).collect_vec();
         let zones = menus().flat_map(|menu| menu.listed.ones().map(|it| menu.site(it).zone.as_str()));
-        let zones =
-            zones.chain(model.nodes.iter().filter_map(|node| node.label(crate::api::keys::ZONE))).unique().collect();
+        let zones = zones.chain(model.nodes.iter().filter_map(|node| node.label(keys::ZONE))).unique().collect();
         let bought = CapacityType::ALL.iter().map(|it| it.as_str()).collect();
         let fields = [
             ("instanceType", &self.instance_type, types),
@@ -152,27 +151,29 @@ impl World<'_> {
     pub fn interrupt_share(&mut self, which: &Offerings, percent: f64) {
         let nodes = self.nodes_of(which);
         let chosen = nodes.sample(&mut self.market.chance, (nodes.len() as f64 * percent / 100.0).ceil() as usize);
-        chosen.copied().sorted().for_each(|node| self.interrupt(node));
+        self.interrupt(chosen.copied().sorted().collect());
     }
 
     /// Takes back each of some spot nodes by chance.
     pub fn interrupt_by_chance(&mut self, which: &Offerings, chance: f64) {
-        for node in self.nodes_of(which) {
-            if self.market.chance.random_bool(chance) {
-                self.interrupt(node);
-            }
-        }
+        let mut nodes = self.nodes_of(which);
+        nodes.retain(|_| self.market.chance.random_bool(chance));
+        self.interrupt(nodes);
     }
 
-    fn interrupt(&mut self, node: NodeId) {
-        let (model, label) = (self.truth(), |key| self.truth().nodes[node].label(key).map(String::from));
-        let [instance_type, zone, capacity_type] =
-            [crate::api::keys::INSTANCE_TYPE, crate::api::keys::ZONE, crate::api::keys::CAPACITY_TYPE].map(label);
-        let why = format!("{}, is taken back in two minutes", describe(model, node));
-        self.meter.totals.interruptions += 1;
-        self.nodes[node].interrupted = true;
-        self.after(NOTICE, Due::Node(node, ForNode::Reclaimed));
-        self.impose(Offerings { instance_type, zone, capacity_type }, Effect::Unavailable, Some(AVOIDED));
-        self.expel(node, "Interrupted", why);
+    fn interrupt(&mut self, nodes: Vec<NodeId>) {
+        let labels = |node: &NodeId| {
+            [keys::INSTANCE_TYPE, keys::ZONE, keys::CAPACITY_TYPE]
+                .map(|key| self.truth().nodes[*node].label(key).map(String::from))
+        };
+        for [instance_type, zone, capacity_type] in nodes.iter().map(labels).unique().collect_vec() {
+            self.impose(Offerings { instance_type, zone, capacity_type }, Effect::Unavailable, Some(AVOIDED));
+        }
+        for node in nodes {
+            self.meter.totals.interruptions += 1;
+            self.nodes[node].interrupted = true;
+            self.after(NOTICE, Due::Node(node, ForNode::Reclaimed));
+            self.expel(node, "Interrupted", format!("{}, is taken back in two minutes", describe(self.truth(), node)));
+        }
     }
 }

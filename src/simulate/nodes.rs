@@ -119,6 +119,10 @@ impl World<'_> {
         self.queue.set_open(node, phase == Phase::Running);
         _ = if leaving { self.leaving.insert(node) } else { self.leaving.remove(&node) };
         self.nodes[node].phase = phase;
+        for pod in std::mem::take(&mut self.nodes[node].cleared_for) {
+            self.stop_preempting(pod);
+            self.batch.trigger(self.now);
+        }
         self.withhold(node);
         self.review(node);
         self.start_daemons(node);

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::{
     Seconds,
     agenda::{Due, ForNode, ForPod},
@@ -12,7 +14,7 @@ use crate::{
     api::{self, Condition, Duration, Labels, ObjectMeta, PersistentVolumeClaim, PodPhase, PodStatus, Str, keys},
     model::{Mobility, Model, NodeId, PodId},
     rules::{Reason, volumes},
-    workload::{ClusterView, NewPod, Quotas, Replica, Role},
+    workload::{ClusterView, NewPod, Quotas, Replica, Role, clone_of},
 };
 
 const DEFAULT_GRACE: u32 = 30;
@@ -86,6 +88,14 @@ impl ClusterView for View<'_> {
 
     fn node_labels(&self, name: &str) -> Option<&Labels> {
         self.1.find_node(name).map(|node| &self.1.nodes[node].source.metadata.labels)
+    }
+
+    fn claim_ids(&self, namespace: &str, clone_set: &str) -> Vec<Str> {
+        let all = self.1.cluster.objects.claims.iter().chain(self.1.storage.claims.iter().map(|claim| &claim.source));
+        let own = all.map(|claim| &claim.metadata).filter(|it| it.namespace == namespace).filter_map(|claim| {
+            clone_of(claim).filter(|(owner, _)| *owner == clone_set && self.has_claim(namespace, &claim.name))
+        });
+        own.map(|(_, id)| id).sorted().dedup().cloned().collect()
     }
 }
 

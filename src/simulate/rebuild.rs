@@ -51,35 +51,25 @@ impl World<'_> {
         let mut members = HashMap::default();
         for controller in &declared.demand.controllers {
             let number = self.workloads.number(&controller.owner, controller.name());
-            members.extend(controller.members.iter().map(|it| (name_of(&it.pod.metadata), (number, it.outdated))));
+            members.extend(controller.members.iter().map(|it| (name_of(&it.pod.metadata), (number, it))));
         }
         let kept = declared.demand.pods.iter().map(|replica| (replica, false));
         let mut pods = Vec::new();
         for (replica, removed) in kept.chain(declared.demand.removed.iter().map(|replica| (replica, true))) {
             let name = name_of(&replica.pod.metadata);
             let given = declared.objects.pods.get(&name.0, &name.1).is_some_and(|it| !it.is_terminal());
-            // A stateful pod that a rollout replaces is listed twice, as it is and as it will be.
-            let member = members.get(&name).copied().filter(|(number, _)| {
-                let controller = self.workloads.all[*number].controller();
-                removed
-                    || replica.role != Role::Stateful
-                    || controller.is_some_and(|it| it.members.iter().any(|it| Arc::ptr_eq(&it.pod, &replica.pod)))
-            });
-            let mut carried = self.newcomer(replica);
-            match (replica.role, member) {
-                (Role::Daemon(Some(daemon)), _) => {
-                    (carried.state.workload, carried.state.outdated) =
-                        (Some(self.workloads.of_daemon[daemon as usize]), removed)
+            let (workload, outdated) = match (replica.role, members.get(&name)) {
+                (Role::Daemon(Some(daemon)), _) => (Some(self.workloads.of_daemon[daemon as usize]), removed),
+                // A stateful pod that a rollout replaces is listed twice, as it is and as it will be.
+                (_, Some((number, member))) if Arc::ptr_eq(&member.pod, &replica.pod) => {
+                    (Some(*number), member.outdated)
                 }
-                (_, Some((number, outdated))) => {
-                    (carried.state.workload, carried.state.outdated) = (Some(number), outdated)
-                }
-                (Role::Buffer, _) => {}
-                _ if given && !members.contains_key(&name) => {}
+                (role, None) if given || role == Role::Buffer => (None, false),
                 _ => continue,
-            }
-            carried.state.returns &= carried.state.workload.is_none();
-            pods.push(carried);
+            };
+            let Carried { replica, state, former } = self.newcomer(replica);
+            let state = PodState { workload, outdated, returns: state.returns && workload.is_none(), ..state };
+            pods.push(Carried { replica, state, former });
         }
         self.compile((*declared.objects).clone(), pods);
     }

@@ -191,7 +191,7 @@ impl World<'_> {
     }
 
     /// Gives up the room that a pod was waiting for. Returns whether there was any.
-    fn stop_preempting(&mut self, pod: PodId) -> bool {
+    pub fn stop_preempting(&mut self, pod: PodId) -> bool {
         let Some(node) = self.pods[pod].preempting.take() else { return false };
         self.nodes[node].cleared_for.retain(|other| *other != pod);
         self.queue.note_room(node);

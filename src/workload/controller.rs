@@ -35,6 +35,8 @@ pub struct Controller {
     pub replicas: u32,
     /// How it acts over time.
     pub behaviour: Behaviour,
+    /// Whether it still creates pods, and they are not left to Fargate.
+    pub needs_nodes: bool,
     /// Its pods in the input.
     pub members: Vec<Member>,
     pub(super) style: Style,
@@ -142,6 +144,7 @@ impl Controller {
             owner,
             replicas,
             behaviour,
+            needs_nodes: !workload.origin.metadata.is_deleting(),
             members: members.clone(),
             style,
             references: Arc::new([workload.reference.clone()]),

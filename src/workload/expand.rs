@@ -128,6 +128,9 @@ impl Expansion<'_> {
             }
         }
         if !workload.is_daemon() {
+            let template = &workload.spec.template;
+            controller.needs_nodes &=
+                !self.notices.fargate_takes(workload.namespace(), &template.metadata.labels, &template.spec);
             self.demand.controllers.push(controller);
         }
         Ok(())

@@ -38,4 +38,5 @@ pub use behaviour::{Behaviour, Completions, Rollout, Trigger};
 pub use controller::{Change, ClusterView, Controller, Member, NewPod};
 pub use demand::{Daemon, Demand, Owner, Refusal, Replica, Role};
 pub use expand::{MAX_PODS, expand};
+pub use names::clone_of;
 pub use quota::Quotas;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{ClusterView, NewPod, keys, sources::Workload};
 use crate::{
     HashMap, HashSet,
-    api::{Labels, Pod, Str},
+    api::{Labels, ObjectMeta, Pod, Str},
     input::Objects,
 };
 
@@ -37,6 +37,11 @@ impl<'a> Names<'a> {
     }
 }
 
+/// The name of the CloneSet whose claim this is, and the id of the pod that it was made for.
+pub fn clone_of(claim: &ObjectMeta) -> Option<(&str, &Str)> {
+    Some((claim.owner().filter(|_| !claim.is_deleting())?.name.as_str(), claim.labels.get(keys::INSTANCE_ID)?))
+}
+
 impl ClusterView for Names<'_> {
     fn has_pod(&self, namespace: &str, name: &str) -> bool {
         // A StatefulSet deletes its finished pod and creates it again.
@@ -56,9 +61,9 @@ impl ClusterView for Names<'_> {
     fn claim_ids(&self, namespace: &str, clone_set: &str) -> Vec<Str> {
         let index = self.claim_ids.get_or_init(|| {
             let mut index = HashMap::<_, Vec<Str>>::default();
-            for claim in self.objects.claims.iter().map(|claim| &claim.metadata).filter(|claim| !claim.is_deleting()) {
-                if let (Some(owner), Some(id)) = (claim.owner(), claim.labels.get(keys::INSTANCE_ID)) {
-                    index.entry((claim.namespace.as_str(), owner.name.as_str())).or_default().push(id.clone());
+            for claim in self.objects.claims.iter().map(|claim| &claim.metadata) {
+                if let Some((clone_set, id)) = clone_of(claim) {
+                    index.entry((claim.namespace.as_str(), clone_set)).or_default().push(id.clone());
                 }
             }
             index

@@ -88,13 +88,16 @@ impl<'a> Notices<'a> {
         self.remarks.entry(remark.into()).or_default().insert(subject);
     }
 
+    pub fn fargate_takes(&self, namespace: &str, labels: &crate::api::Labels, spec: &crate::api::PodSpec) -> bool {
+        spec.node_name.is_empty()
+            && (spec.scheduler_name == "fargate-scheduler"
+                || labels.contains_key(keys::FARGATE_PROFILE)
+                || self.fargate.iter().any(|selector| selector.matches(namespace, labels)))
+    }
+
     /// Whether a pod has no node and is left to Fargate, which is noted.
     pub fn is_for_fargate(&mut self, pod: &Pod, owner: Option<&Owner>) -> bool {
-        let (metadata, spec) = (&pod.metadata, &pod.spec);
-        let for_fargate = spec.node_name.is_empty()
-            && (spec.scheduler_name == "fargate-scheduler"
-                || metadata.labels.contains_key(keys::FARGATE_PROFILE)
-                || self.fargate.iter().any(|selector| selector.matches(&metadata.namespace, &metadata.labels)));
+        let for_fargate = self.fargate_takes(&pod.metadata.namespace, &pod.metadata.labels, &pod.spec);
         if for_fargate {
             self.note("pods that are bound for Fargate launch nothing, and are left out", pod, owner);
         }

@@ -425,6 +425,20 @@ fn a_quota_refuses_pods_until_it_has_room() {
 }
 
 #[test]
+fn pods_for_fargate_launch_nothing() {
+    let serverless = workload("Deployment", "web", "1", "replicas: 2", "schedulerName: fargate-scheduler");
+    holds(&[pool("c2", ""), serverless], "duration: 1h, expect: {launches: 0, pendingPodSeconds: 0}");
+}
+
+#[test]
+fn cheapest_chooses_what_to_launch() {
+    // Karpenter packs all five on a c8.
+    let scenario = "duration: 1h, variants: [{name: a, expect: {final: {hourlyCost: 0.4}}}, \
+                    {name: b, planner: cheapest, expect: {final: {hourlyCost: 0.3}}}]";
+    holds(&[pool("c2, c4, c8", NEVER), web(5, "1")], scenario);
+}
+
+#[test]
 fn a_static_pool_keeps_its_size() {
     let scenario = "duration: 1h, settings: {featureGates: StaticCapacity=true}, events: [{at: 10m, delete: Node/new00001}], \
                     expect: {launches: 3, final: {nodes: 2}}";
