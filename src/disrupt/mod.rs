@@ -14,6 +14,7 @@ mod probe;
 mod search;
 mod settle;
 mod standing;
+mod twins;
 mod waves;
 
 pub use assess::Assessment;

@@ -3,10 +3,13 @@
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
-use super::price::{Replacement, Veto};
+use super::{
+    price::{Replacement, Veto},
+    twins,
+};
 use crate::{
     api::{DisruptionReason, Money},
-    model::{Launch, Model, NodeId, PodId, PoolId},
+    model::{Launch, Model, NodeId, PodId, PoolId, Quirks},
     plan::Change,
     provision::{Brief, Outcome, Scheduler},
 };
@@ -113,12 +116,11 @@ impl Probe<'_> {
         let placements =
             outcome.placements.iter().copied().filter(|(pod, _)| !model.pods[*pod].belongs_to_node()).collect_vec();
         let evictions = placements.iter().map(|(pod, _)| *pod).filter(|pod| moved(*pod)).collect();
-        Ok(Command {
-            reason: self.reason,
-            change: Change { launches, evictions, removals: self.nodes.to_vec(), placements },
-            saving,
-            doomed,
-        })
+        let mut change = Change { launches, evictions, removals: self.nodes.to_vec(), placements };
+        if model.quirks == Quirks::NONE {
+            twins::keep_zones(model, &mut change);
+        }
+        Ok(Command { reason: self.reason, change, saving, doomed })
     }
 
     fn launches(&self, model: &Model, scheduler: &Scheduler, outcome: &Outcome) -> Result<Vec<Launch>, Obstacle> {

@@ -22,6 +22,8 @@ use crate::{
 
 /// The most nodes that one multi-node command removes.
 const MOST_AT_ONCE: usize = 101;
+/// Up to this many, searching again among all candidates is cheap.
+const FEW_AT_ONCE: usize = 8;
 /// With this few nodes every failure is tried again after every change, exactly as Karpenter does.
 pub(super) const FEW_NODES: usize = 20;
 
@@ -43,6 +45,8 @@ pub struct Disruptor {
     failed_sets: HashSet<u64>,
     /// The nodes of the last multi-node search, if it found nothing.
     fruitless: HashSet<NodeId>,
+    /// Halved by each command that cannot be carried out, until one is.
+    most_at_once: usize,
     /// Whether the cluster has changed since every failure was last forgotten.
     pub(super) stale: bool,
 }
@@ -97,6 +101,7 @@ impl Disruptor {
             drifted: BTreeSet::new(),
             failed_sets: HashSet::default(),
             fruitless: HashSet::default(),
+            most_at_once: MOST_AT_ONCE,
             stale: false,
         };
         disruptor.read_clock(model);
@@ -190,6 +195,7 @@ impl Disruptor {
 
     /// Takes in a change that has been made.
     pub fn absorb(&mut self, model: &Model, change: &Change) {
+        self.most_at_once = MOST_AT_ONCE;
         let launched = (model.nodes.len() - change.launches.len()..model.nodes.len()).map(NodeId::from);
         let touched =
             change.placements.iter().map(|(_, node)| *node).chain(change.removals.iter().copied()).chain(launched);
@@ -263,6 +269,9 @@ impl Disruptor {
 
     /// Takes note that a command could not be carried out, so that it is not found again.
     pub fn give_up(&mut self, command: &Command) {
+        if command.change.removals.len() > FEW_AT_ONCE {
+            self.most_at_once = command.change.removals.len() / 2;
+        }
         self.failed_sets.insert(self.fingerprint(&command.change.removals, command.reason));
     }
 
@@ -318,7 +327,7 @@ impl Disruptor {
     /// Binary-searches the prefixes of the candidate order.
     fn multi_node(&mut self, engine: &mut Engine) -> Option<Command> {
         let reason = DisruptionReason::Underutilized;
-        let nodes = self.within_budgets(reason, |pool| &pool.underused, MOST_AT_ONCE);
+        let nodes = self.within_budgets(reason, |pool| &pool.underused, self.most_at_once);
         // While most of the nodes that a fruitless search had are still in front, it is taken to fail again.
         if 2 * nodes.iter().filter(|node| self.fruitless.contains(node)).count() > nodes.len() {
             return None;
