@@ -18,7 +18,11 @@ impl Shortlists {
                 let pool = &model.pools[*id];
                 // A key that the pool does not mention is left to the claim, on which another pod may have set it.
                 let open = |wanted: &Requirement| {
-                    pool.requirements.get(wanted.key).is_none_or(|own| own.overlaps(wanted, &model.symbols))
+                    pool.requirements.get(wanted.key).is_none_or(|own| {
+                        // Once another pod has narrowed `Exists` to `NotIn`, Karpenter lets the label be absent.
+                        own.overlaps(wanted, &model.symbols)
+                            || (model.quirks.empty_means_absent && own.complement && wanted.absent)
+                    })
                 };
                 pool.idle.is_none()
                     && want.needs.check_taints(model, pool.taints).is_ok()
