@@ -11,7 +11,7 @@ use peer::Peer;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::support::random::{Trial, items, seeds, text};
+use crate::support::random::{Trial, items, text};
 
 /// Karpenter breaks ties at random. A forecast agrees if it equals one of this many runs.
 const RUNS: usize = 20;
@@ -91,7 +91,7 @@ fn survey(peer: &mut Peer, command: &str) -> Vec<Comparison> {
         }
         comparison
     };
-    seeds(100).map(one).collect()
+    report::seeds(100, 1000).map(one).collect()
 }
 
 #[test]

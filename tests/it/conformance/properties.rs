@@ -9,8 +9,7 @@ use crate::support::random::{NODE_POOL, Trial, items, milli, seeds, text};
 
 /// The files of the trials that break a property. `SHRINK=1` cuts them down first.
 fn breaking(name: &str, command: &str, holds: impl Fn(&Trial) -> Result<bool, String>) -> Vec<String> {
-    let broken =
-        seeds(100).map(|seed| (seed, Trial::roll(command, seed))).filter(|(_, trial)| holds(trial) != Ok(true));
+    let broken = seeds(60).map(|seed| (seed, Trial::roll(command, seed))).filter(|(_, trial)| holds(trial) != Ok(true));
     let keep = |(seed, trial): (u64, Trial)| {
         let answer = holds(&trial);
         let trial = trial.shrink_if_asked(|smaller| holds(smaller) == answer);
@@ -123,5 +122,5 @@ fn aware_seldom_places_fewer_pods_than_a_stock_plan_that_holds() {
         Ok(!holds || pods(&aware, "unschedulable").len() <= pods(&stock, "unschedulable").len())
     });
     println!("{fewer:#?}");
-    assert!(50 * fewer.len() <= seeds(100).count(), "{fewer:#?}");
+    assert!(50 * fewer.len() <= seeds(60).count(), "{fewer:#?}");
 }

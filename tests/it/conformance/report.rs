@@ -14,6 +14,11 @@ fn wanted() -> bool {
     std::env::var_os("REPORT").is_some()
 }
 
+/// The seeds to try: few, unless the report is wanted.
+pub fn seeds(quick: u64, full: u64) -> std::ops::Range<u64> {
+    crate::support::random::seeds(if wanted() { full } else { quick })
+}
+
 /// Puts a table between the page's two markers of this name.
 pub fn publish(name: &str, table: &str) {
     println!("{table}");
@@ -70,7 +75,7 @@ fn plot(surveys: &[Survey]) -> Result<(), Box<dyn std::error::Error>> {
         .build_cartesian_2d(1..RUNS, (lowest - 1.0).floor()..100.0)?;
     chart
         .configure_mesh()
-        .max_light_lines(0)
+        .light_line_style(TRANSPARENT)
         .label_style(("sans-serif", 15))
         .x_desc("Runs of Karpenter")
         .y_desc("Forecasts that equal one of them, %")

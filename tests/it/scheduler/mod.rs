@@ -11,14 +11,14 @@ use crate::{
     conformance::report,
     support::{
         control_plane::documents,
-        random::{HOSTNAME, NOW, Trial, ZONE, items, merge, seeds},
+        random::{HOSTNAME, NOW, Trial, ZONE, items, merge},
     },
 };
 
 #[test]
 #[ignore = "needs KUBEBUILDER_ASSETS"]
 fn kube_scheduler_accepts_what_aware_decides() {
-    let (plane, seeds) = (court::start(), seeds(8));
+    let (plane, seeds) = (court::start(), report::seeds(8, 200));
     let mut table = "| Command | Seeds | Accepted | Pods placed or moved | Waves |\n|---|---|---|---|---|".to_owned();
     let mut refusals = Vec::new();
     for command in Trial::commands() {
