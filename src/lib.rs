@@ -48,6 +48,7 @@ mod provision;
 pub mod report;
 mod rules;
 pub mod settings;
+pub mod sidecar;
 pub mod simulate;
 mod verify;
 mod wording;

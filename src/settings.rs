@@ -1,6 +1,6 @@
 //! The choices that are not in the input objects.
 
-use std::str::FromStr;
+use std::{str::FromStr, time::Instant};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,8 @@ pub struct Settings {
     pub scale: Scale,
     /// How `cheapest` searches.
     pub search: Search,
+    /// When to stop planning, by unwinding with [`OutOfTime`]. Whoever sets it catches that.
+    pub deadline: Option<Instant>,
 }
 
 /// How `cheapest` searches.
@@ -44,6 +46,19 @@ pub struct Search {
 impl Default for Search {
     fn default() -> Self {
         Self { effort: 1, max_evictions: None, progress: false }
+    }
+}
+
+/// The payload that a planner unwinds with at the deadline. That way no half-made plan can pass for an answer.
+#[derive(Debug)]
+pub struct OutOfTime;
+
+impl OutOfTime {
+    /// Unwinds if the deadline has passed.
+    pub(crate) fn check(deadline: Option<Instant>) {
+        if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            std::panic::resume_unwind(Box::new(Self));
+        }
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{
 const ALWAYS_COMPARED: usize = 500;
 
 /// Unmodified Karpenter's plan, beside ours.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StockForecast {
     /// What it would get wrong, in one line.

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// The result of `consolidate`.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Consolidation {
     /// Who decided.
@@ -70,7 +70,7 @@ pub struct Consolidation {
 }
 
 /// Nodes that are removed together, and what takes their pods.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Action {
     /// From 1. The budgets allow the actions of one wave at once.
@@ -98,7 +98,7 @@ pub struct Action {
 }
 
 /// A pod that is evicted, and where its successor lands.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Move {
     /// `namespace/name`.
     pub pod: String,
@@ -111,7 +111,7 @@ pub struct Move {
 }
 
 /// A node that stays.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Kept {
     /// Its name.
@@ -128,7 +128,7 @@ pub struct Kept {
 }
 
 /// A blocker, over all the nodes that it holds.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RankedBlocker {
     /// Its code.

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// A node and what is on it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NodeFacts {
     /// Its name.
@@ -44,7 +44,7 @@ pub struct NodeFacts {
 }
 
 /// A pod and its node.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Placement {
     /// `namespace/name`.
     pub pod: String,
@@ -55,7 +55,7 @@ pub struct Placement {
 }
 
 /// A pod that cannot run.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Unschedulable {
     /// `namespace/name`.
     pub pod: String,
@@ -68,7 +68,7 @@ pub struct Unschedulable {
 }
 
 /// A pod that kube-scheduler would not put where Karpenter plans it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Violation {
     /// The pod, and why it is refused.
     #[serde(flatten)]
@@ -78,7 +78,7 @@ pub struct Violation {
 }
 
 /// A pod that admission or a quota never lets be created.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Refused {
     /// `namespace/name`.
     pub pod: String,
@@ -89,7 +89,7 @@ pub struct Refused {
 }
 
 /// A PersistentVolumeClaim that a plan creates.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct NewClaim {
     /// `namespace/name`.
     pub claim: String,
@@ -100,7 +100,7 @@ pub struct NewClaim {
 }
 
 /// A node that cannot hold its daemons and its pods.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Overcommitted {
     /// Its name.
     pub node: Str,

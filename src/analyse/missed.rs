@@ -13,7 +13,7 @@ use crate::{
 const PROBE_FAILED: [&str; 2] = ["NoCheaperReplacement", "SeveralReplacements"];
 
 /// A rule of Karpenter's.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct MissedBy {
     /// A stable code, such as `SeveralReplacements`.
     pub kind: &'static str,

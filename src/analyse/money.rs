@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// The parts of a cluster's cost that a result's hourly figures leave out.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Costs {
     /// How many nodes belong to managed node groups, or to nothing that Karpenter knows.

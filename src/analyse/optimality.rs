@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// How far a cost is from the least possible and from the default planner's, and how Karpenter could come closer.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Optimality {
     /// No plan for the same pods costs less.
@@ -34,7 +34,7 @@ pub struct Optimality {
 }
 
 /// Another planner's result, beside ours.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Rival {
     /// Its cost, at list prices.
@@ -46,7 +46,7 @@ pub struct Rival {
 }
 
 /// What a migration with fewer evictions reaches.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Stage {
     /// How many pods it evicts.

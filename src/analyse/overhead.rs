@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// The result of `overhead`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Overhead {
     /// By NodePool and type. A type has several rows where its daemons differ by zone or capacity type.
@@ -30,7 +30,7 @@ pub struct Overhead {
 }
 
 /// The daemons on one type of one NodePool, in every combination of some zones and capacity types.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OverheadRow {
     /// The NodePool.
@@ -49,7 +49,7 @@ pub struct OverheadRow {
 }
 
 /// Some daemons, and what they take together.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Load {
     /// Their requests, pod slots included.
@@ -61,7 +61,7 @@ pub struct Load {
 }
 
 /// What one daemon takes.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DaemonShare {
     /// The workload.

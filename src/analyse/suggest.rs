@@ -26,7 +26,7 @@ const LEAST_PERCENT: i64 = 2;
 const PODS_FORECAST: usize = 12_000;
 
 /// A change to one NodePool.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Suggestion {
     /// The NodePool.

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod bridge;
 mod catalog;
 mod completions;
 mod consolidate;
@@ -10,7 +11,9 @@ mod options;
 mod overhead;
 mod plan;
 mod run;
+mod serve;
 mod session;
+mod snapshot;
 
 use std::{io, process::ExitCode};
 
@@ -34,6 +37,10 @@ enum Command {
     Explain(explain::Arguments),
     Diff(diff::Arguments),
     Run(run::Arguments),
+    Snapshot(snapshot::Arguments),
+    Serve(serve::Arguments),
+    #[command(subcommand)]
+    Bridge(bridge::Command),
     #[command(subcommand)]
     Catalog(catalog::Command),
     Completions(completions::Arguments),
@@ -56,6 +63,9 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => arguments.run(),
         Command::Overhead(arguments) => arguments.run(),
         Command::Completions(arguments) => arguments.run(),
+        Command::Snapshot(arguments) => arguments.run(),
+        Command::Serve(arguments) => arguments.run(),
+        Command::Bridge(command) => command.run(),
         Command::Catalog(command) => command.run(),
     };
     match outcome {

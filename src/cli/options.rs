@@ -3,30 +3,52 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::Timestamp;
 
 use crate::{
     Result, Settings,
     api::Str,
-    input::{Loader, Objects},
+    input::{
+        Loader, Objects,
+        live::{Connection, Reader, karpenter},
+    },
     report::Format,
     settings::{FeatureGates, MinValuesPolicy, Planner, PreferencePolicy, Scale, Search},
 };
 
 /// Where the cluster comes from.
 #[derive(Debug, Args)]
+#[command(mut_arg("kubeconfig", |it| it.requires("live")), mut_arg("context", |it| it.requires("live")))]
 pub struct Inputs {
     /// Manifests or snapshots: files, folders, or - for stdin. A later object replaces an earlier one of the same name
-    #[arg(value_name = "INPUT", required = true)]
+    #[arg(value_name = "INPUT", required_unless_present = "live")]
     pub paths: Vec<PathBuf>,
     /// The namespace of objects that name none
     #[arg(short, long, default_value = "default")]
     pub namespace: String,
+    /// Read the cluster first. The inputs are applied over it
+    #[arg(long)]
+    pub live: bool,
+    #[command(flatten)]
+    pub connection: Connection,
 }
 
 impl Inputs {
     pub fn load(&self) -> Result<Objects> {
-        self.load_onto(Objects::default(), &self.paths)
+        let mut objects = if self.live { self.load_live() } else { self.load_onto(Objects::default(), &self.paths) }?;
+        let (_, unfollowed) = karpenter::settings(&objects);
+        objects.warnings.extend(unfollowed);
+        Ok(objects)
+    }
+
+    fn load_live(&self) -> Result<Objects> {
+        let style = ProgressStyle::with_template("{bar:30} {human_pos} objects, {msg}");
+        let progress = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let reader = Reader::new(&self.connection, progress.with_finish(ProgressFinish::AndClear))?;
+        let mut objects = self.load_onto(reader.read()?, &self.paths)?;
+        reader.read_configured(&mut objects)?;
+        Ok(objects)
     }
 
     /// Applies more files to some objects.
@@ -79,12 +101,12 @@ impl Planning {
         if self.planner != Planner::Cheapest && (self.effort != 1 || self.max_evictions.is_some()) {
             return Err(crate::Error::Usage("--effort and --max-evictions need --planner cheapest".into()));
         }
-        let mut settings = Settings { now: objects.recorded_at.unwrap_or_else(Timestamp::now), ..Settings::default() };
+        let (mut settings, _) = karpenter::settings(objects);
         self.feature_gates.iter().try_for_each(|list| settings.gates.set(list)).map_err(crate::Error::Usage)?;
         Ok(Settings {
             planner: self.planner,
             zones: self.zones.clone(),
-            now: self.now.unwrap_or(settings.now),
+            now: self.now.or(objects.recorded_at).unwrap_or_else(Timestamp::now),
             seed: self.seed,
             scale: self.scale,
             search: Search { effort: self.effort, max_evictions: self.max_evictions, progress: true },

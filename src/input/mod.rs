@@ -8,6 +8,7 @@ mod json;
 mod lenient;
 pub mod limits;
 mod lint;
+pub mod live;
 mod loader;
 mod objects;
 pub mod snapshot;

@@ -8,6 +8,7 @@ use super::{Claim, cohorts::Cohorts, outlook::Outlook, pass::Pass, shortlist::Sh
 use crate::{
     model::{Model, NodeId, PodId, Shapes},
     rules::{Rejection, Spot},
+    settings::OutOfTime,
 };
 
 /// The search, with what it keeps between passes over one model.
@@ -65,7 +66,7 @@ impl Scheduler {
     ) -> T {
         self.begin(model, pods);
         let mark = model.mark();
-        let outcome = run(Pass::new(model, self, pods, brief), pods);
+        let outcome = run(model.settings().deadline, Pass::new(model, self, pods, brief), pods);
         let seen = look(model, self, outcome);
         model.roll_back(mark);
         seen
@@ -85,11 +86,12 @@ impl Scheduler {
     }
 }
 
-fn run(mut pass: Pass, pods: &[PodId]) -> Outcome {
+fn run(deadline: Option<std::time::Instant>, mut pass: Pass, pods: &[PodId]) -> Outcome {
     let mut waiting = VecDeque::new();
     let mut failures = Vec::new();
     let (mut fresh, mut since_progress) = (pods.iter(), 0);
     loop {
+        OutOfTime::check(deadline);
         let retry =
             || (since_progress < waiting.len()).then(|| waiting.pop_front()).flatten().map(|it: Failure| it.pod);
         let Some(pod) = fresh.next().copied().or_else(retry) else { break };

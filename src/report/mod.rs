@@ -5,6 +5,7 @@ mod cheapest;
 mod consolidate;
 mod diff;
 mod document;
+mod dry_run;
 mod explain;
 mod html;
 mod markdown;

@@ -1,6 +1,8 @@
 //! The integration tests, in one binary so that they link once.
 
 mod blueprints;
+mod bridge;
+mod bridge_live;
 mod catalog;
 mod catalog_billing;
 mod catalog_commands;
@@ -13,6 +15,8 @@ mod live;
 mod run;
 mod run_files;
 mod scheduler;
+mod sidecar;
+mod sidecar_live;
 mod support;
 mod workload;
 mod workload_admission;

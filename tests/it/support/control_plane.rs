@@ -40,8 +40,8 @@ impl ControlPlane {
         let kubeconfig = Kubeconfig::read_from(write_kubeconfig(folder.path(), "admin", port, ADMIN_TOKEN)).unwrap();
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let client = runtime.block_on(async {
-            let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
-            let mut config = config;
+            let mut config =
+                kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
             config.proxy_url = None;
             kube::Client::try_from(config).unwrap()
         });
@@ -143,9 +143,18 @@ impl ControlPlane {
 
     /// One request as the administrator. A `PATCH` is a merge patch, and a null body is none.
     pub fn call(&self, method: &str, path: &str, body: &Value) -> kube::Result<Value> {
+        self.send(http::Request::builder(), method, path, body)
+    }
+
+    /// The same, with the rights of another user.
+    pub fn call_as(&self, user: &str, method: &str, path: &str, body: &Value) -> kube::Result<Value> {
+        self.send(http::Request::builder().header("impersonate-user", user), method, path, body)
+    }
+
+    fn send(&self, request: http::request::Builder, method: &str, path: &str, body: &Value) -> kube::Result<Value> {
         let media = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
         let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
-        let request = http::Request::builder().method(method).uri(path).header("content-type", media).body(body);
+        let request = request.method(method).uri(path).header("content-type", media).body(body);
         let text = self.runtime.block_on(self.client.request_text(request.unwrap()))?;
         Ok(serde_json::from_str(&text).unwrap_or(Value::String(text)))
     }

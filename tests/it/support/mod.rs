@@ -8,6 +8,9 @@ pub mod shapes;
 #[allow(dead_code, unused_imports)]
 pub mod random;
 
+#[allow(dead_code)]
+pub mod served;
+
 use nodecast::input::Objects;
 
 /// The objects in a YAML text, which must be valid.
