@@ -1,6 +1,11 @@
 //! Karpenter's NodePool.
 
-use super::{Condition, Duration, Expression, IntOrString, ObjectMeta, ResourceList, Str, Taint, names, slim};
+use serde::{Deserialize, Deserializer};
+
+use super::{
+    Condition, Digest, Duration, Expression, IntOrString, Labels, ObjectMeta, ResourceList, Str, Taint,
+    is_read_annotation, names, slim,
+};
 
 names! {
     pub enum ConsolidationPolicy { WhenEmptyOrUnderutilized, WhenEmpty, Balanced }
@@ -25,6 +30,7 @@ slim! {
     }
 
     pub struct NodeClaimTemplate {
+        #[serde(deserialize_with = "digest_unread_annotations")]
         pub metadata: ObjectMeta,
         pub spec: NodeClaimSpec,
     }
@@ -62,4 +68,21 @@ slim! {
     pub struct NodePoolStatus {
         pub conditions: Vec<Condition>,
     }
+}
+
+/// Any change to a template's annotations drifts its nodes, so those that are dropped leave a digest behind.
+fn digest_unread_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMeta, D::Error> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct TemplateMeta {
+        labels: Labels,
+        annotations: Labels,
+    }
+    let TemplateMeta { labels, annotations: all } = TemplateMeta::deserialize(deserializer)?;
+    let digest = Digest::of(serde_json::json!(all.filtered(|key| !is_read_annotation(key))));
+    let mut annotations = all.filtered(is_read_annotation);
+    if digest.is_set() {
+        annotations.insert("nodecast/other-annotations", compact_str::format_compact!("{digest}"));
+    }
+    Ok(ObjectMeta { labels, annotations, ..ObjectMeta::default() })
 }

@@ -7,9 +7,9 @@ use crate::{
     HashMap,
     api::{
         Duration, IntOrString, LabelSelector, PodDisruptionBudget, PodUnavailableBudget, Resource, Rounding, Str,
-        Taint, UnhealthyPodEvictionPolicy, condition, keys,
+        Taint, UnhealthyPodEvictionPolicy, condition, group_of, keys,
     },
-    workload::{Owner, Role},
+    workload::{Namespaces, Owner, Role},
 };
 
 /// A PodDisruptionBudget or a PodUnavailableBudget.
@@ -40,8 +40,8 @@ struct Terms {
 pub struct Budgets {
     pub all: Vec<Budget>,
     selectors: Matcher,
-    /// The budgets that name a workload, by its namespace, kind and name.
-    targeting: HashMap<(Str, Str, Str), SmallVec<[BudgetId; 1]>>,
+    /// The budgets that name a workload, by its namespace, group, kind and name.
+    targeting: HashMap<[Str; 4], SmallVec<[BudgetId; 1]>>,
     /// The budgets whose selector matches each identity.
     selecting: Vec<SmallVec<[u32; 4]>>,
 }
@@ -78,6 +78,12 @@ impl Pod {
         self.node.is_some() && !self.terminating && (self.is_fresh() || self.source.pod.is_ready())
     }
 
+    /// Kruise also takes a pod for unavailable if a label says so.
+    fn is_available(&self) -> bool {
+        let marked = || self.metadata().labels.keys().any(|key| key.starts_with("unavailable-pod.kruise.io/"));
+        self.is_healthy() && (self.is_fresh() || !marked())
+    }
+
     fn is_fresh(&self) -> bool {
         self.evicted || self.source.pod.spec.node_name.is_empty()
     }
@@ -92,9 +98,12 @@ impl Budgets {
     pub fn compile(model: &Model) -> Self {
         let (objects, mut budgets) = (&model.cluster.objects, Self::default());
         objects.disruption_budgets.iter().for_each(|source| budgets.add_native(source));
-        let kruise =
-            objects.unavailable_budgets.iter().filter(|it| !model.quirks.kruise_budgets_unseen && guards_eviction(it));
-        kruise.for_each(|source| budgets.add_kruise(source));
+        if !model.quirks.kruise_budgets_unseen && objects.unavailable_budgets.iter().next().is_some() {
+            let namespaces = Namespaces::new(objects);
+            let enforced =
+                objects.unavailable_budgets.iter().filter(|it| !namespaces.is_exempt(&it.metadata.namespace));
+            enforced.filter(|it| guards_eviction(it)).for_each(|source| budgets.add_kruise(source));
+        }
         budgets.refresh(model);
         budgets
     }
@@ -115,7 +124,8 @@ impl Budgets {
     fn add_kruise(&mut self, source: &PodUnavailableBudget) {
         let (spec, meta) = (&source.spec, &source.metadata);
         if let Some(target) = &spec.target_ref {
-            let workload = (meta.namespace.clone(), target.kind.clone(), target.name.clone());
+            let workload =
+                [meta.namespace.as_str(), group_of(&target.api_version), &target.kind, &target.name].map(Str::from);
             self.targeting.entry(workload).or_default().push(self.all.len().into());
         }
         let annotated =
@@ -164,7 +174,9 @@ impl Budgets {
         }
         let mut counts = vec![Headcount::default(); self.all.len()];
         for id in ids_of::<PodId, _>(&model.pods).filter(|id| !model.pods[*id].gone && !model.pods[*id].terminating) {
-            self.covering(model, id).into_iter().for_each(|budget| counts[budget].add(&model.pods[id]));
+            self.covering(model, id)
+                .into_iter()
+                .for_each(|budget| counts[budget].add(&model.pods[id], &self.all[budget]));
         }
         for (budget, count) in self.all.iter_mut().zip(counts).filter(|(budget, _)| budget.terms.recorded.is_none()) {
             budget.allowed = count.allowance(budget);
@@ -182,7 +194,7 @@ impl Budgets {
         let selecting = self.selecting.get(pod.profile.identity.index()).into_iter().flatten().copied().map(BudgetId);
         let owner = pod.source.owner.as_ref().filter(|_| !self.targeting.is_empty());
         let targeting =
-            owner.and_then(|it| self.targeting.get(&(it.namespace.clone(), it.kind.clone(), it.name.clone())));
+            owner.and_then(|it| self.targeting.get(&[&it.namespace, &it.group, &it.kind, &it.name].map(Str::clone)));
         selecting.chain(targeting.into_iter().flatten().copied()).collect()
     }
 
@@ -194,7 +206,7 @@ impl Budgets {
         let exempt = |budget: &Budget| match budget.native {
             true => budget.terms.frees_unready && pod.reports_unready() && !several,
             false => {
-                !pod.is_healthy()
+                !pod.is_available()
                     || pod.metadata().annotations.text("pub.kruise.io/no-protect") == Some("true")
                     || budget.terms.ignored.as_ref().is_some_and(|selector| selector.matches(&pod.metadata().labels))
             }
@@ -237,8 +249,9 @@ struct Headcount<'a> {
 }
 
 impl<'a> Headcount<'a> {
-    fn add(&mut self, pod: &'a Pod) {
-        (self.pods, self.healthy) = (self.pods + 1, self.healthy + i64::from(pod.is_healthy()));
+    fn add(&mut self, pod: &'a Pod, budget: &Budget) {
+        let healthy = if budget.native { pod.is_healthy() } else { pod.is_available() };
+        (self.pods, self.healthy) = (self.pods + 1, self.healthy + i64::from(healthy));
         match pod.source.owner.as_deref() {
             Some(owner) if owner.replicas.is_some() => drop(self.owners.insert(owner)),
             owner => self.unscaled += i64::from(owner.is_some() && pod.mobility != Mobility::Fixed),

@@ -59,7 +59,9 @@ pub fn build(
         runs: runs && !workload.origin.metadata.is_deleting(),
         claim_templates: controller.claim_templates.clone(),
         retains_claims: controller.behaviour.retains_claims_when_scaled,
-        rolls_out: rollout.trigger == Trigger::Change,
+        rolls_out: rollout.held_daemons(members.len() as u32) == 0
+            && rollout.trigger == Trigger::Change
+            && update_selector(workload).is_none(),
         max_surge: (rollout.surge(100) > 0).then(|| rollout.max_surge.clone()),
         rollout: rollout.clone(),
     };
@@ -99,9 +101,14 @@ fn is_placeholder(spec: &PodSpec) -> bool {
         })
 }
 
+/// The nodes that a rollout is limited to.
+fn update_selector<'a>(workload: &'a Workload) -> Option<&'a crate::api::LabelSelector> {
+    workload.spec.update_strategy.as_ref()?.rolling_update.selector.as_ref()
+}
+
 /// The members that the rollout replaces: the older ones on the nodes that it selects, less its partition.
 fn rolled_out(workload: &Workload, controller: &Controller, members: &[Member], objects: &Objects) -> Vec<usize> {
-    let selector = workload.spec.update_strategy.as_ref().and_then(|set| set.rolling_update.selector.as_ref());
+    let selector = update_selector(workload);
     let selected = |pod: &Pod| {
         let node = || objects.nodes.get("", &pod.spec.node_name);
         selector.is_none_or(|selector| node().is_some_and(|node| selector.matches(&node.metadata.labels)))

@@ -105,7 +105,7 @@ pub struct Daemon {
     pub claim_templates: Vec<ClaimTemplate>,
     /// Whether those claims outlive their node.
     pub retains_claims: bool,
-    /// Whether running pods are brought up to the template without anybody deleting them.
+    /// Whether all its running pods are brought up to the template without anybody deleting them.
     pub rolls_out: bool,
     /// On how many nodes a rollout runs two pods at once.
     pub max_surge: Option<IntOrString>,

@@ -34,6 +34,7 @@ mod successor;
 mod targets;
 mod united;
 
+pub(crate) use admission::Namespaces;
 pub use behaviour::{Behaviour, Completions, Rollout, Trigger};
 pub use controller::{Change, ClusterView, Controller, Member, NewPod};
 pub use demand::{Daemon, Demand, Owner, Refusal, Replica, Role};

@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use self::{classes::Classes, limit_range::LimitRanges, sidecar_sets::SidecarSets};
 pub use defaults::{default_requests, merge_label_keys};
+pub use namespaces::Namespaces;
 
 use super::{claims, keys};
 use crate::{
