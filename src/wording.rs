@@ -52,9 +52,16 @@ pub fn rounded(resource: &str, quantity: Quantity) -> String {
     }
 }
 
+/// How the name of a driver's attach slots begins, among resources.
+pub const ATTACH_SLOTS: &str = "attachable-volumes-csi-";
+
 /// `cpu 500m, memory 1Gi`.
 pub fn resources(list: &ResourceList) -> String {
-    list.iter().map(|(name, quantity)| format!("{name} {}", rounded(name, *quantity))).join(", ")
+    let amount = |(name, quantity): (&str, &Quantity)| match name.strip_prefix(ATTACH_SLOTS) {
+        Some(driver) => format!("{} of {driver}", count(quantity.units() as usize, "attach slot")),
+        None => format!("{name} {}", rounded(name, *quantity)),
+    };
+    list.iter().map(|(name, quantity)| amount((name, quantity))).join(", ")
 }
 
 /// `$0.0960` or `$12.35`, for an hourly price.

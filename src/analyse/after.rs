@@ -45,7 +45,30 @@ pub fn objects(model: &Model) -> Objects {
         let removed = objects.claims.remove(&source.metadata.namespace, &source.metadata.name);
         removed.iter().for_each(|claim| drop(objects.volumes.remove("", &claim.object.spec.volume_name)));
     }
+    write_reservations(model, &mut objects, &file);
     objects
+}
+
+/// Brings the catalogs' counts down to what their reservations have left.
+fn write_reservations(model: &Model, objects: &mut Objects, file: &Arc<str>) {
+    let mut left = crate::HashMap::default();
+    for menu in model.menus.iter().filter(|_| !model.reservations.is_empty()) {
+        for (index, offering) in menu.offerings.iter().enumerate() {
+            let (site, name) = (menu.site(index), &menu.source(offering.instance_type).name);
+            let key =
+                [name.as_str(), &site.zone, site.source.text(keys::RESERVATION_ID).unwrap_or_default()].map(Str::from);
+            left.extend(offering.reservation.map(|it| (key, model.reservations[it.index()].left)));
+        }
+    }
+    for source in model.cluster.objects.catalogs.iter().filter(|_| !left.is_empty()) {
+        let mut catalog = (**source).clone();
+        for api::InstanceType { name, offerings, .. } in &mut catalog.instance_types {
+            for it in offerings.iter_mut().filter(|it| it.count.is_some()) {
+                it.count = left.get(&[&*name, &it.zone, &it.reservation_id].map(Str::clone)).copied().or(it.count);
+            }
+        }
+        objects.catalogs.set(Arc::new(catalog), file.clone());
+    }
 }
 
 fn pod_now(model: &Model, pod: &Pod) -> Arc<api::Pod> {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::Plan;
 use crate::{
     api::Money,
-    model::{Binding, Cluster, Dimension, Key, Model, Sharing},
+    model::{Amounts, Binding, Budgets, Cluster, Dimension, Key, Model, NodeId, PodId, Sharing, ids_of},
     wording::{count, dollars},
     workload::{Daemon, Owner, Replica, Role},
 };
@@ -79,13 +79,22 @@ pub(super) fn list(model: &Model) -> Vec<String> {
     let mut unseen = list_daemons(model).collect_vec();
     for dimension in 0..model.dimensions.count() {
         let Dimension::Attachments(driver) = model.dimensions.get(dimension) else { continue };
-        let tightest = model.menus.iter().flat_map(|menu| &menu.types).map(|it| it.allocatable.get(dimension)).min();
-        let most = model.nodes[model.given_nodes..].iter().map(|node| node.used.get(dimension)).max();
-        unseen.extend(
-            most.zip(tightest)
-                .filter(|(most, tightest)| most >= tightest)
-                .map(|_| format!("the attach limit of {driver}")),
-        );
+        let limits = model.menus.iter().flat_map(|menu| &menu.types).map(|it| it.allocatable.get(dimension));
+        let tightest = limits.min().unwrap_or_default();
+        // The limit mattered if a node is at it, or if it alone rules out another type for the node's pods.
+        let is_bound_by_it = |id: NodeId| {
+            let (node, used) = (&model.nodes[id], model.nodes[id].used.get(dimension));
+            let holds_all_else = |it: &Amounts| {
+                (0..model.dimensions.count())
+                    .all(|other| (node.used.get(other) <= it.get(other)) != (other == dimension))
+            };
+            let types = || node.pool.into_iter().flat_map(|pool| &model.menu_of(pool).types);
+            used > 0
+                && (used >= node.allocatable.get(dimension)
+                    || (used >= tightest && types().any(|it| holds_all_else(&it.allocatable))))
+        };
+        let mut launched = (model.given_nodes..model.nodes.len()).map(NodeId::from);
+        unseen.extend(launched.any(is_bound_by_it).then(|| format!("the attach limit of {driver}")));
     }
     let placed =
         model.pods.iter().filter(|pod| !pod.profile.claims.is_empty() && pod.source.pod.spec.node_name.is_empty());
@@ -101,6 +110,14 @@ pub(super) fn list(model: &Model) -> Vec<String> {
     unseen.into_iter().unique().collect()
 }
 
+/// The Kruise budgets that allowed no eviction, and whose pods Karpenter evicted all the same.
+pub(super) fn stalled_drains(model: &Model, budgets: &Budgets) -> Vec<String> {
+    let evicted = ids_of::<PodId, _>(&model.pods).filter(|pod| model.pods[*pod].evicted);
+    let refusing = evicted.flat_map(|pod| budgets.blocking(model, pod)).map(|budget| &budgets.all[budget]);
+    let ids = refusing.filter(|budget| !budget.native).map(|budget| &budget.id).unique();
+    ids.map(|id| format!("Karpenter does not read {id}, which allows no eviction, so a drain would stall")).collect()
+}
+
 impl StockForecast {
     /// Compares two plans. There is nothing to say if Karpenter sees everything and does no worse.
     pub(super) fn of(ours: &Plan, theirs: &Plan, unseen: Vec<String>) -> Option<Self> {
@@ -109,7 +126,7 @@ impl StockForecast {
         };
         let faults = [
             more(theirs.overcommitted.len(), ours.overcommitted.len(), "node", "would be overcommitted"),
-            more(theirs.violations.len(), 0, "pod", "would not run where it plans"),
+            more(theirs.violations.len(), 0, "pod", "would not run where planned"),
             more(theirs.unschedulable.len(), ours.unschedulable.len(), "pod", "that we place would stay pending"),
         ];
         let faults = faults.into_iter().flatten().join(", ");
@@ -126,7 +143,7 @@ impl StockForecast {
             count(theirs.new_nodes.len(), "node"),
             dollars(theirs.hourly_cost)
         );
-        let outcome = if faults.is_empty() { ", which happens to hold".into() } else { format!(": {faults}") };
+        let outcome = if faults.is_empty() { ", and does no worse here".into() } else { format!(": {faults}") };
         Some(Self {
             summary: format!("Unmodified Karpenter {blind}{launch}{outcome}."),
             unseen,

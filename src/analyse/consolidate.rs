@@ -13,7 +13,7 @@ use crate::{
     IndexMap,
     api::{DisruptionReason, Money, Str},
     disrupt::{self, Blocker, Settled},
-    model::{Cluster, Model, NodeId},
+    model::{Budgets, Cluster, Model, NodeId},
     provision::Engine,
     settings::Planner,
     wording::{count, list},
@@ -133,7 +133,7 @@ pub struct Kept {
 pub struct RankedBlocker {
     /// Its code.
     pub kind: &'static str,
-    /// The object at fault. Empty where each node is its own.
+    /// The object at fault, or the workload of the pods that are. Empty where each node is its own.
     pub object: String,
     /// How many nodes it holds.
     pub nodes: usize,
@@ -173,7 +173,11 @@ pub(super) fn consolidate_with(cluster: &Arc<Cluster>, planner: Planner) -> Answ
     }
     let mut settled = Settled::begin(&mut engine);
     let mut log = Log::default();
+    let unread = (engine.model.quirks.kruise_budgets_unseen
+        && cluster.objects.unavailable_budgets.iter().next().is_some())
+    .then(|| Budgets::compile(engine.truth()));
     settled.run(&mut engine, |model, action| log.record(model, action));
+    settled.warnings.extend(unread.iter().flat_map(|budgets| blind_spots::stalled_drains(engine.truth(), budgets)));
     Answer::new(Consolidation::of(&mut engine, planner, &settled, log), engine)
 }
 
@@ -235,7 +239,7 @@ impl Consolidation {
             optimality: None,
             nodes_before: model.given_nodes,
             actions: log.actions,
-            blockers: rank(&kept),
+            blockers: rank(&engine.model, &kept),
             kept,
             only_ours: Vec::new(),
             karpenter_hourly_cost_after: None,
@@ -275,15 +279,23 @@ impl Kept {
     }
 }
 
-fn rank(kept: &[Kept]) -> Vec<RankedBlocker> {
-    let mut totals = IndexMap::<(&str, &str), (&Blocker, usize, Money, Money)>::default();
+/// Where a blocker is lifted. What has no remedy is a fact of the node, and is summed up over all such nodes.
+fn subject(model: &Model, node: &Kept, blocker: &Blocker) -> String {
+    let workload = || {
+        let (namespace, name) = blocker.object.strip_prefix("Pod/")?.split_once('/')?;
+        let mut pods = model.nodes[model.find_node(&node.node)?].pods.iter().map(|pod| &model.pods[*pod]);
+        Some(pods.find(|pod| pod.metadata().name == name && pod.metadata().namespace == namespace)?.workload())
+    };
+    if blocker.remedy.is_none() { String::new() } else { workload().unwrap_or_else(|| blocker.object.clone()) }
+}
+
+fn rank(model: &Model, kept: &[Kept]) -> Vec<RankedBlocker> {
+    let mut totals = IndexMap::<(&str, String), (&Blocker, usize, Money, Money)>::default();
     for node in kept {
-        // What has no remedy is a fact of the node, and is summed up over all such nodes.
-        let key = |blocker: &'_ Blocker| (blocker.kind, blocker.remedy.is_some());
-        let distinct = node.blockers.iter().unique_by(|blocker| (key(blocker), &blocker.object)).collect_vec();
-        for blocker in &distinct {
-            let object = if blocker.remedy.is_some() { blocker.object.as_str() } else { "" };
-            let total = totals.entry((blocker.kind, object)).or_insert((blocker, 0, Money::ZERO, Money::ZERO));
+        let distinct: IndexMap<_, _> =
+            node.blockers.iter().map(|it| ((it.kind, subject(model, node, it)), it)).collect();
+        for (key, blocker) in &distinct {
+            let total = totals.entry(key.clone()).or_insert((blocker, 0, Money::ZERO, Money::ZERO));
             let saving = if blocker.remedy.is_some() { node.hourly_saving.max(Money::ZERO) } else { Money::ZERO };
             total.1 += 1;
             total.2 += if distinct.len() == 1 { saving } else { Money::ZERO };
@@ -292,15 +304,16 @@ fn rank(kept: &[Kept]) -> Vec<RankedBlocker> {
     }
     let ranked = totals
         .into_iter()
-        .sorted_by_key(|&(key, (_, nodes, alone, together))| (Reverse((alone, together, nodes)), key));
+        .sorted_by_cached_key(|(key, (_, nodes, alone, together))| (Reverse((*alone, *together, *nodes)), key.clone()));
     let cents = |saving: Money| (saving.monthly() * 100.0).round() / 100.0;
-    let describe = |((_, object), (blocker, nodes, alone, together)): ((_, &str), (&Blocker, _, _, _))| RankedBlocker {
-        kind: blocker.kind,
-        object: object.into(),
-        nodes,
-        monthly_saving: cents(alone),
-        monthly_saving_with_others: cents(together),
-        remedy: blocker.remedy.clone(),
-    };
+    let describe =
+        |((_, object), (blocker, nodes, alone, together)): ((_, String), (&Blocker, _, _, _))| RankedBlocker {
+            kind: blocker.kind,
+            object,
+            nodes,
+            monthly_saving: cents(alone),
+            monthly_saving_with_others: cents(together),
+            remedy: blocker.remedy.clone(),
+        };
     ranked.map(describe).collect()
 }

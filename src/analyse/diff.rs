@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{
-    Action, Amendments, Answer, Consolidation, Overcommitted, Refused, ShortNode, Unschedulable, amend,
+    Action, Amendments, Answer, Blocker, Consolidation, Overcommitted, Refused, ShortNode, Unschedulable, amend,
     consolidate::consolidate_with, rollout,
 };
 use crate::{
@@ -66,8 +66,10 @@ pub struct Drifted {
     pub node: Str,
     /// What changed.
     pub detail: String,
-    /// Whether it goes. Something holds it otherwise.
+    /// Whether it goes.
     pub replaced: bool,
+    /// What holds it otherwise.
+    pub blockers: Vec<Blocker>,
 }
 
 /// Settles the cluster with and without a change. What is in `base` and not in `change` is deleted.
@@ -135,12 +137,22 @@ fn check_today(before: &Arc<Cluster>, after: &Arc<Cluster>) -> (Vec<Overcommitte
 fn drifted(settled: &Consolidation) -> impl Iterator<Item = Drifted> {
     let of_action = |action: &Action| {
         let gone = action.detail.iter().cartesian_product(&action.remove);
-        gone.map(|(detail, node)| Drifted { node: node.clone(), detail: detail.clone(), replaced: true }).collect_vec()
+        gone.map(|(detail, node)| Drifted {
+            node: node.clone(),
+            detail: detail.clone(),
+            replaced: true,
+            blockers: Vec::new(),
+        })
+        .collect_vec()
     };
-    let held = settled
-        .kept
-        .iter()
-        .filter_map(|it| Some(Drifted { node: it.node.clone(), detail: it.drift.clone()?, replaced: false }));
+    let held = settled.kept.iter().filter_map(|it| {
+        Some(Drifted {
+            node: it.node.clone(),
+            detail: it.drift.clone()?,
+            replaced: false,
+            blockers: it.blockers.clone(),
+        })
+    });
     settled.actions.iter().flat_map(of_action).chain(held)
 }
 

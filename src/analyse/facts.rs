@@ -128,6 +128,12 @@ pub(crate) fn resource_list(model: &Model, amounts: &Amounts) -> ResourceList {
 }
 
 impl NodeFacts {
+    /// `m6i.large, spot, us-east-1a`, as far as that is known.
+    pub fn description(&self) -> String {
+        let mut known = [&self.instance_type, &self.capacity_type, &self.zone].into_iter().filter(|it| !it.is_empty());
+        Some(known.join(", ")).filter(|text| !text.is_empty()).unwrap_or("of no known type".into())
+    }
+
     pub(crate) fn of(model: &Model, id: NodeId) -> Self {
         let node = &model.nodes[id];
         let label = |key| node.labels.get(key).map(|value| model.symbols.text(key, value).clone()).unwrap_or_default();

@@ -100,11 +100,15 @@ impl Overhead {
         let mut shapes = Shapes::default();
         let wanted = |pool: &PoolId| filter.node_pool.as_ref().is_none_or(|name| name == model.pools[*pool].name());
         let pools = ids_of(&model.pools).filter(wanted).sorted_by_key(|pool| model.pools[*pool].name());
+        let unknown_pool = filter.node_pool.as_ref().filter(|_| pools.len() == 0).map(|name| {
+            let known = model.pools.iter().map(|pool| pool.name()).sorted().collect_vec();
+            format!("there is no NodePool {name}, only {}", crate::wording::list(&known, 10))
+        });
         Self {
             rows: pools.flat_map(|pool| rows(model, &mut shapes, pool, filter.instance_type.as_ref())).collect(),
             overcommitted: Overcommitted::list(model),
             assumptions: model.cluster.supply.assumptions.clone(),
-            warnings: facts::warnings(model),
+            warnings: facts::warnings(model).into_iter().chain(unknown_pool).collect(),
         }
     }
 }

@@ -1,21 +1,24 @@
-//! Everything that holds one node, found by one probe with all of it lifted.
+//! Everything that holds one node, found by probing it with all of that lifted.
 
+use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
 use super::{
     Blocker, Command, Disruptor, allowance,
     blocker::pod_id,
+    findings::{obstacle, phantoms, preference, stuck},
     moves,
-    price::{SPOT_FLEXIBILITY, Veto},
-    probe::{Obstacle, Probe, doom},
+    price::Veto,
+    probe::{Obstacle, Probe},
     search::BALANCED_THRESHOLD,
+    standing::Hold,
 };
 use crate::{
-    api::{CapacityType, DisruptionReason, Money, Resource},
-    model::{Key, Launch, Mobility, Model, NodeId, PodId, Quirks, Shapes},
-    provision::{Claim, Engine, Failure, Outcome, word_one},
-    rules::{Reason, Rejection},
-    wording::{count, dollars, resources},
+    api::{DisruptionReason, Money, Resource},
+    model::{Launch, Model, NodeId, PodId, Profile, Quirks},
+    provision::{Engine, Outcome, word_one},
+    rules::Reason,
+    wording::count,
 };
 
 /// Why a node stays, and what would happen if it did not.
@@ -36,60 +39,120 @@ pub struct Assessment {
 }
 
 impl Disruptor {
+    /// A drifted node is held by what stops its replacement, unless consolidation takes it first.
     pub fn assess(&self, engine: &mut Engine, node: NodeId) -> Assessment {
-        let (model, entry) = (&engine.model, &self.nodes[node]);
-        let holds = entry.standing.holds.iter().map(|hold| Blocker::of_hold(model, &self.budgets, node, *hold));
-        let reason = match (
-            entry.standing.is_free_for(DisruptionReason::Drifted) && entry.drift.is_some(),
-            entry.standing.empty,
-        ) {
-            (true, _) if !entry.standing.is_free_for(DisruptionReason::Empty) => DisruptionReason::Drifted,
-            (_, true) => DisruptionReason::Empty,
-            _ => DisruptionReason::Underutilized,
-        };
-        let blockers = if reason == DisruptionReason::Drifted { Vec::new() } else { holds.collect() };
-        let mut found = Assessment { blockers, reason, saving: entry.standing.price, ..Assessment::default() };
+        let entry = &self.nodes[node];
+        let usual = if entry.standing.empty { DisruptionReason::Empty } else { DisruptionReason::Underutilized };
+        let found = self.assess_for(engine, node, usual);
+        if entry.drift.is_none() || (found.blockers.is_empty() && entry.standing.empty) {
+            return found;
+        }
+        let drifted = self.assess_for(engine, node, DisruptionReason::Drifted);
+        if found.blockers.is_empty() && !drifted.blockers.is_empty() { found } else { drifted }
+    }
+
+    fn assess_for(&self, engine: &mut Engine, node: NodeId, reason: DisruptionReason) -> Assessment {
+        let (model, standing) = (&engine.model, &self.nodes[node].standing);
+        let holds =
+            standing.holds.iter().filter(|hold| reason != DisruptionReason::Drifted || standing.stops_drift(hold));
+        let blockers = holds.map(|hold| Blocker::of_hold(model, &self.budgets, node, *hold)).collect();
+        let mut found = Assessment { blockers, reason, saving: standing.price, ..Assessment::default() };
         let Some(pool) = model.nodes[node].pool else { return Assessment { saving: Money::ZERO, ..found } };
         let budgets = &self.pools[pool];
         if let Some((allowed, budget)) =
             budgets.budgets.strictest(reason, budgets.total).filter(|_| budgets.allowed(reason) == 0)
         {
             let used = if allowed > 0 {
-                format!(", and {} not ready or being deleted", count(budgets.unavailable, "node"))
+                format!(", less {} not ready or being deleted", count(budgets.unavailable, "node"))
             } else {
                 String::new()
             };
+            let scheduled = budget.schedule.is_some();
             let (object, budget) = (model.pools[pool].source.id(), allowance::describe(budget));
             let blocker = Blocker::new(
                 "NodePoolBudget",
                 &object,
-                format!("its budget ({budget}) allows {allowed} for {reason:?} now{used}"),
+                format!("its budget ({budget}) lets {allowed} go as {reason:?} now{used}"),
             );
-            found
-                .blockers
-                .push(blocker.lifted_by(format!("raise that budget of {object}, or wait for its window to end")));
+            found.blockers.push(blocker.lifted_by(format!(
+                "raise that budget of {object}{}",
+                if scheduled { ", or wait for its window to end" } else { "" }
+            )));
         }
-        if reason != DisruptionReason::Empty {
-            self.probe_fully(engine, node, &mut found);
+        if reason == DisruptionReason::Empty {
+            return found;
         }
-        found
+        let mut real = found.clone();
+        self.probe_fully(engine, node, &self.settling, &mut real);
+        let is_short_of_room = real.blockers.len() > found.blockers.len() && reason == DisruptionReason::Underutilized;
+        let waits = is_short_of_room && self.settling.ones().any(|other| other != node.index());
+        waits.then(|| self.once_settled(engine, node, found)).flatten().unwrap_or(real)
     }
 
-    fn probe_fully(&self, engine: &mut Engine, node: NodeId, found: &mut Assessment) {
+    /// The assessment once the nodes within their `consolidateAfter` take pods again, if that is all that is missing.
+    fn once_settled(&self, engine: &mut Engine, node: NodeId, mut found: Assessment) -> Option<Assessment> {
+        let known = found.blockers.len();
+        self.probe_fully(engine, node, &FixedBitSet::new(), &mut found);
+        let mut hosts = found.placements.iter().map(|(_, host)| *host).filter(|_| found.blockers.len() == known);
+        let host = hosts.find(|host| self.settling.contains(host.index()))?;
+        let hold = self.nodes[host].standing.holds.iter().find(|hold| matches!(hold, Hold::Settling(_)))?;
+        let theirs = Blocker::of_hold(&engine.model, &self.budgets, host, *hold);
+        let detail = format!("its pods would go to node {}, where {}", engine.model.nodes[host].name(), theirs.detail);
+        found.blockers.push(Blocker { detail, ..theirs });
+        Some(found)
+    }
+
+    fn probe_fully(&self, engine: &mut Engine, node: NodeId, settling: &FixedBitSet, found: &mut Assessment) {
         let nodes = [node];
-        let probe = self.probe(&engine.model, &nodes, found.reason);
+        let probe = Probe { settling, ..self.probe(&engine.model, &nodes, found.reason) };
         let (outcome, reasons) =
             probe.simulate(&mut engine.model, &mut engine.scheduler, None, |model, scheduler, outcome| {
                 let reasons = outcome.failures.iter().map(|failure| word_one(model, scheduler, failure)).collect_vec();
                 (outcome, reasons)
             });
-        let (model, shapes) = (&engine.model, &engine.scheduler.shapes);
+        let model = &engine.model;
         let moved = |pod: PodId| model.pods[pod].node.is_some();
         for (failure, reason) in outcome.failures.iter().zip(reasons).filter(|(failure, _)| moved(failure.pod)) {
             found.blockers.push(stuck(model, failure, &reason));
             found.stuck.push((failure.pod, reason));
         }
         found.placements = outcome.placements.iter().copied().filter(|(pod, _)| moved(*pod)).collect();
+        let unseen = phantoms(model, node, &outcome);
+        if found.stuck.is_empty() {
+            self.price_preferences(engine, probe, outcome, found);
+        } else {
+            let stuck = found.stuck.iter().map(|(pod, _)| *pod).collect_vec();
+            match lifted(engine, &probe, &stuck, Model::unconstrained) {
+                Some(outcome) => self.price(engine, probe, outcome, found),
+                None => found.saving = Money::ZERO,
+            }
+        }
+        if !found.blockers.is_empty() {
+            found.blockers.extend(unseen);
+        }
+    }
+
+    /// Karpenter buys a node to meet a preference. Where only that keeps this one, the preference is the blocker.
+    fn price_preferences(&self, engine: &mut Engine, probe: Probe, outcome: Outcome, found: &mut Assessment) {
+        let model = &engine.model;
+        let overflow = found.placements.iter().filter(|(_, host)| host.index() >= model.nodes.len());
+        let choosy = overflow.map(|(pod, _)| *pod).filter(|pod| model.pods[*pod].has_preferences()).collect_vec();
+        let (before, known) = ((!choosy.is_empty()).then(|| found.clone()), found.blockers.len());
+        self.price(engine, probe, outcome, found);
+        let Some(mut relaxed) = before.filter(|_| found.blockers.len() > known) else { return };
+        let Some(outcome) = lifted(engine, &probe, &choosy, Model::without_preferences) else { return };
+        self.price(engine, probe, outcome, &mut relaxed);
+        if relaxed.blockers.len() == known {
+            relaxed
+                .blockers
+                .extend(choosy.iter().map(|pod| preference(&engine.model, *pod)).unique_by(|it| it.object.clone()));
+            *found = relaxed;
+        }
+    }
+
+    /// Judges an outcome in which every pod has a place.
+    fn price(&self, engine: &mut Engine, probe: Probe, outcome: Outcome, found: &mut Assessment) {
+        let (model, shapes, node) = (&engine.model, &engine.scheduler.shapes, probe.nodes[0]);
         found.replacements = outcome.claims.iter().filter_map(|claim| claim.launch(model, shapes).ok()).collect();
         let mut answer = probe.command(model, &engine.scheduler, &outcome);
         if answer.as_ref().is_err_and(|obstacle| *obstacle == Obstacle::Price(Veto::SpotGateOff)) {
@@ -101,6 +164,9 @@ impl Disruptor {
         }
         match answer {
             Ok(command) => self.review(engine, &command, found),
+            // Nothing is cheaper than a price that is not known.
+            Err(Obstacle::Price(Veto::NothingCheaper))
+                if model.nodes[node].offering.is_none() && !found.blockers.is_empty() => {}
             Err(why) => {
                 let cheapest = found
                     .replacements
@@ -112,9 +178,6 @@ impl Disruptor {
                     if blocker.remedy.is_some() { (found.saving - cheapest).max(Money::ZERO) } else { Money::ZERO };
                 found.blockers.push(blocker);
             }
-        }
-        if !found.blockers.is_empty() {
-            found.blockers.extend(phantoms(&engine.model, node, &outcome));
         }
     }
 
@@ -130,7 +193,7 @@ impl Disruptor {
         if let Some((pool, score)) = self.unbalanced(model, command) {
             let object = model.pools[pool].source.id();
             let detail = format!(
-                "it saves {score:.2} of its share of the disruption, and Balanced asks for {BALANCED_THRESHOLD}"
+                "its share of the saving is {score:.2} times its share of the disruption, and Balanced asks for {BALANCED_THRESHOLD}"
             );
             let remedy = format!("set consolidationPolicy of {object} to WhenEmptyOrUnderutilized");
             found.blockers.push(Blocker::new("ConsolidationPolicy", object, detail).lifted_by(remedy));
@@ -145,7 +208,7 @@ impl Disruptor {
             let detail = format!("more of its pods must move together than the {} that it allows", budget.allowed);
             found.blockers.push(
                 Blocker::new(kind, &budget.id, detail)
-                    .lifted_by(format!("in {}, allow more pods to be unavailable", budget.id)),
+                    .lifted_by(format!("let {} allow more pods to be unavailable", budget.id)),
             );
         }
         let faults = model.tentatively(|model| {
@@ -160,122 +223,20 @@ impl Disruptor {
     }
 }
 
-fn stuck(model: &Model, failure: &Failure, reason: &Reason) -> Blocker {
-    let (pod, workload) = (model.pods[failure.pod].metadata().path(), model.pods[failure.pod].workload());
-    let detail = format!("pod {pod} fits nowhere else. {}", reason.detail);
-    let local =
-        |claim: &&_| model.reach(**claim).iter().any(|term| model.terms[*term].iter().any(|it| it.key.names_a_node()));
-    let class = &model.classes[model.pods[failure.pod].profile.class];
-    let pinned =
-        class.terms.iter().all(|term| model.terms[*term].iter().any(|it| it.key.names_a_node() && !it.complement));
-    match (model.pods[failure.pod].profile.claims.iter().find(local), failure.rejection, failure.spot) {
-        (Some(claim), ..) if !model.quirks.volumes_unseen => {
-            let claim = model.storage.claims[*claim].source.id();
-            Blocker::new("LocalVolume", &claim, detail).lifted_by(format!("move {claim} to a network volume"))
-        }
-        _ if pinned => Blocker::new("PinnedPod", pod_id(model, failure.pod), detail)
-            .lifted_by(format!("unpin {workload} from the node")),
-        (_, Rejection::Limit(_), crate::rules::Spot::Pool(pool, _)) => {
-            let pool = model.pools[pool].source.id();
-            Blocker::new("NodePoolLimit", &pool, detail).lifted_by(format!("raise the limits of {pool}"))
-        }
-        _ => Blocker::new("PodUnschedulable", pod_id(model, failure.pod), detail)
-            .lifted_by(format!("loosen the constraints of {workload}")),
-    }
-}
-
-fn obstacle(model: &Model, shapes: &Shapes, node: NodeId, outcome: &Outcome, obstacle: Obstacle) -> Blocker {
-    let (own, price) = (model.nodes[node].source.id(), dollars(model.price_of(node)));
-    let pool = outcome.claims.first().map_or_else(String::new, |claim| model.pools[claim.pool].source.id());
-    let overflow = outcome
-        .placements
-        .iter()
-        .filter(|(_, host)| host.index() >= model.nodes.len())
-        .map(|(pod, _)| *pod)
-        .collect_vec();
-    let homeless = format!(
-        "{} no running node",
-        if overflow.len() == 1 { "1 pod fits".into() } else { format!("{} fit", count(overflow.len(), "pod")) }
-    );
-    match obstacle {
-        Obstacle::NoRoom => {
-            let detail =
-                format!("{homeless} and would need {} new ones; Karpenter launches at most one", outcome.claims.len());
-            Blocker::new("SeveralReplacements", own, detail)
-        }
-        Obstacle::Starting(pod, host) => {
-            let detail =
-                format!("pod {} would go to that node, which is still starting", model.pods[pod].metadata().path());
-            Blocker::new("NotInitialized", model.nodes[host].source.id(), detail).lifted_by("wait for it to start")
-        }
-        Obstacle::Price(Veto::NothingCheaper) => {
-            let claim = &outcome.claims[0];
-            let needs = resources(&model.dimensions.list(&claim.used).filtered(|name| name != crate::api::keys::PODS));
-            Blocker::new(
-                "NoCheaperReplacement",
-                own,
-                format!("{homeless} ({needs}), and {} against its own {price}", cheapest(model, shapes, claim)),
-            )
-        }
-        Obstacle::Price(Veto::SpotGateOff) => {
-            let detail = format!(
-                "it is a spot node, and {} against its own {price}",
-                cheapest(model, shapes, &outcome.claims[0])
-            );
-            Blocker::new("SpotToSpotDisabled", "FeatureGate/SpotToSpotConsolidation", detail)
-                .lifted_by("turn on Karpenter's SpotToSpotConsolidation gate")
-        }
-        Obstacle::Price(Veto::TooFewSpotTypes(types)) => {
-            let detail = format!(
-                "{} cheaper than its {price}, and spot-to-spot needs {SPOT_FLEXIBILITY}",
-                count(types, "spot type")
-            );
-            Blocker::new("TooFewSpotTypes", &pool, detail)
-                .lifted_by(format!("allow more instance families or sizes in {pool}"))
-        }
-        Obstacle::Price(Veto::MinValues(Rejection::MinValues { key, found, wanted })) => {
-            let detail = format!(
-                "the cheaper types have {found} values of {}, and minValues asks for {wanted}",
-                model.symbols.name(key)
-            );
-            Blocker::new("MinValues", &pool, detail).lifted_by(format!("lower that minValues of {pool} to {found}"))
-        }
-        Obstacle::OverLimit(..) => Blocker::new("NodePoolLimit", &pool, doom(model, obstacle).unwrap_or_default())
-            .lifted_by(format!("raise the limits of {pool}")),
-        _ => Blocker::new("ReplacementFails", pool, doom(model, obstacle).unwrap_or_default()),
-    }
-}
-
-/// The type that comes nearest to replacing a node, at the price that Karpenter judges it by.
-fn cheapest(model: &Model, shapes: &Shapes, claim: &Claim) -> String {
-    let menu = model.menu_of(claim.pool);
-    let Some(best) = claim.choices(model, shapes).min_by_key(|choice| choice.worst_price) else {
-        return "no type is left".into();
+/// The outcome of a probe in which some pods have lost constraints, if every pod then finds a place.
+fn lifted(
+    engine: &mut Engine,
+    probe: &Probe,
+    pods: &[PodId],
+    lift: fn(&mut Model, PodId) -> Profile,
+) -> Option<Outcome> {
+    let Engine { model, scheduler, .. } = engine;
+    let swap = |pod: &PodId| {
+        let profile = lift(model, *pod);
+        (*pod, model.pods[*pod].successor.replace(Box::new(profile)))
     };
-    let offering = &menu.offerings[best.offering];
-    let by_zone =
-        offering.capacity_type == CapacityType::Spot && shapes[claim.shape].decided(model, Key::ZONE).is_none();
-    let remark = if by_zone { " as spot in its dearest zone" } else { "" };
-    format!(
-        "the cheapest type for its pods, {}, costs {}{remark}",
-        menu.source(offering.instance_type).name,
-        dollars(best.worst_price)
-    )
-}
-
-/// The daemons that Karpenter takes for ordinary pods, where that is part of why the node stays.
-fn phantoms(model: &Model, node: NodeId, outcome: &Outcome) -> Vec<Blocker> {
-    let movers = model.nodes[node].pods.iter().copied().filter(|pod| model.pods[*pod].is_reschedulable());
-    let (phantoms, real): (Vec<_>, Vec<_>) = movers.partition(|pod| model.pods[*pod].mobility == Mobility::Phantom);
-    let found_room =
-        |pod: PodId| outcome.placements.iter().any(|(placed, host)| *placed == pod && host.index() < model.nodes.len());
-    let blocker = |pod: PodId| {
-        let effect =
-            if real.is_empty() { "so the node is never empty" } else { "and finds no room for it on the other nodes" };
-        let detail =
-            format!("Karpenter takes daemon pod {} for an ordinary pod, {effect}", model.pods[pod].metadata().path());
-        Blocker::new("UnseenDaemon", model.pods[pod].workload(), detail)
-            .lifted_by("run nodecast's bridge for that daemon")
-    };
-    phantoms.into_iter().filter(|pod| real.is_empty() || !found_room(*pod)).map(blocker).collect()
+    let successors = pods.iter().map(swap).collect_vec();
+    let outcome = probe.simulate(model, scheduler, None, |_, _, outcome| outcome);
+    successors.into_iter().for_each(|(pod, successor)| model.pods[pod].successor = successor);
+    outcome.failures.iter().all(|failure| model.pods[failure.pod].node.is_none()).then_some(outcome)
 }

@@ -53,16 +53,19 @@ impl Blocker {
             Hold::Budget(budget, pod) => {
                 let (budget, path) = (&budgets.all[budget], model.pods[pod].metadata().path());
                 let kind = if budget.native { "PodDisruptionBudget" } else { "PodUnavailableBudget" };
+                let id = &budget.id;
                 let (detail, remedy) = match (budget.allowed, budget.never) {
                     (1.., _) => (
                         "shares it with another budget, and the Eviction API refuses such a pod",
-                        "let only one budget select the pod",
+                        format!("let only one budget select {}", model.pods[pod].workload()),
                     ),
-                    (_, true) => ("can never allow an eviction", "allow one pod to be unavailable"),
-                    _ => ("allows no eviction now", "add a healthy replica, or allow one more pod to be unavailable"),
+                    (_, true) => ("can never allow an eviction", format!("let {id} allow one pod to be unavailable")),
+                    _ => (
+                        "allows no eviction now",
+                        format!("add a healthy replica, or let {id} allow one more pod to be unavailable"),
+                    ),
                 };
-                Self::new(kind, &budget.id, format!("it covers pod {path} and {detail}"))
-                    .lifted_by(format!("in {}, {remedy}", budget.id))
+                Self::new(kind, id, format!("it covers pod {path} and {detail}")).lifted_by(remedy)
             }
             Hold::StaticPool => Self::new("StaticNodePool", &pool, "its NodePool keeps a fixed number of nodes")
                 .lifted_by(format!("lower replicas of {pool}")),

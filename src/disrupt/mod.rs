@@ -8,6 +8,7 @@ mod assess;
 mod blocker;
 mod clock;
 mod drift;
+mod findings;
 mod moves;
 mod price;
 mod probe;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::{
     api::{CapacityType, Money},
-    model::{Choice, Key, Model, NodeId, Shape, Shapes},
+    model::{Choice, Key, Model, NodeId, Quirks, Shape, Shapes},
     provision::{Claim, check_min_values},
     rules::Rejection,
 };
@@ -64,9 +64,17 @@ impl Replacement<'_> {
             options.retain(|(_, price)| *price < ceiling);
             self.check_enough(&options)?;
         }
-        let really_cheap = |choice: &&Choice| cheap(self.offering(choice).price);
+        let really_cheap = |choice: &&Choice| cheap(self.offering(choice).price) && self.lowers_the_bill(choice);
         let none = if options.is_empty() { Veto::NoSpotOffering } else { Veto::NothingCheaper };
         options.iter().map(|it| it.0).find(really_cheap).map(|choice| choice.offering).ok_or(none)
+    }
+
+    /// Karpenter takes a reservation for free. A planner that sees its price takes it only if that is lower.
+    fn lowers_the_bill(&self, choice: &Choice) -> bool {
+        let offering = self.offering(choice);
+        offering.reservation.is_none()
+            || self.model.quirks != Quirks::NONE
+            || offering.cost < self.nodes.iter().map(|node| self.model.cost_of(*node)).sum()
     }
 
     fn shape(&self) -> &Shape {

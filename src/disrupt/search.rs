@@ -40,7 +40,7 @@ pub struct Disruptor {
     /// Pending pods that take part in probes.
     pub bystanders: Vec<PodId>,
     /// Drifted nodes that nothing holds and that have not been tried, those without pods to move first.
-    drifted: BTreeSet<(bool, Option<Timestamp>, NodeId)>,
+    drifted: BTreeSet<(bool, Timestamp, NodeId)>,
     /// Fingerprints of the sets of nodes that could not go together.
     failed_sets: HashSet<u64>,
     /// The nodes of the last multi-node search, if it found nothing.
@@ -220,7 +220,7 @@ impl Disruptor {
         }
         let since = || condition(&model.nodes[id].claim.as_ref()?.status.conditions, "Drifted")?.last_transition_time;
         let drifted = drift.is_some() && standing.is_free_for(DisruptionReason::Drifted);
-        toggle(&mut self.drifted, (standing.has_pods_to_move, since(), id), drifted, listed);
+        toggle(&mut self.drifted, (standing.has_pods_to_move, since().unwrap_or(Timestamp::MAX), id), drifted, listed);
     }
 
     /// The next command, or `None` if a search that takes nothing for granted finds none.
@@ -325,7 +325,7 @@ impl Disruptor {
     }
 
     /// Binary-searches the prefixes of the candidate order.
-    fn multi_node(&mut self, engine: &mut Engine) -> Option<Command> {
+    pub fn multi_node(&mut self, engine: &mut Engine) -> Option<Command> {
         let reason = DisruptionReason::Underutilized;
         let nodes = self.within_budgets(reason, |pool| &pool.underused, self.most_at_once);
         // While most of the nodes that a fruitless search had are still in front, it is taken to fail again.

@@ -72,7 +72,7 @@ impl Standing {
         let annotated = node.source.metadata.annotations.text(keys::DO_NOT_DISRUPT) == Some("true");
         let labelled = [Key::ZONE, Key::CAPACITY_TYPE].iter().all(|key| node.labels.get(*key).is_some());
         let unpriced = match model.quirks.unpriced_nodes_go {
-            true => !self.empty && (node.instance_type.is_none() || !labelled),
+            true => node.instance_type.is_none() || !labelled,
             false => node.offering.is_none(),
         };
         let holds = [
@@ -82,7 +82,7 @@ impl Standing {
             (pool.is_static(), Hold::StaticPool),
             (disruption.consolidate_after == Duration::Never, Hold::ConsolidateNever),
             (disruption.consolidation_policy == ConsolidationPolicy::WhenEmpty && !self.empty, Hold::OnlyWhenEmpty),
-            (unpriced, Hold::Unpriced),
+            (unpriced && !self.empty, Hold::Unpriced),
         ];
         self.holds.extend(holds.into_iter().filter(|(applies, _)| *applies).map(|(_, hold)| hold));
         self.holds.extend(settling(model, node, pool, last_pod_event));

@@ -14,6 +14,7 @@ mod edit;
 mod ids;
 mod launch;
 mod layout;
+mod lift;
 mod matcher;
 mod menu;
 mod node;

@@ -55,7 +55,7 @@ quirks! {
     single_pass,
     /// Pods of no disruption cost do not keep a node from being empty.
     costless_pods_vanish,
-    /// An empty node is removed even if its price is unknown, and any node whose type is known can be.
+    /// A node whose type is known is consolidated even if its price is not.
     unpriced_nodes_go,
     /// Pending pods take part in every consolidation probe.
     pending_pods_in_probes,

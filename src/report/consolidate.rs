@@ -61,8 +61,7 @@ impl Report for Consolidation {
         document.fleet("Launched for pending pods", &self.new_nodes);
         self.ranking(&mut document);
         document.list("Only nodecast would remove these; Karpenter keeps them", self.only_ours.iter().map(kept_item));
-        let dearest = self.kept.iter().sorted_by_key(|kept| std::cmp::Reverse((kept.hourly_saving, kept.hourly_cost)));
-        document.list(format!("Kept ({})", count(self.kept.len(), "node")), dearest.map(kept_item));
+        self.kept_nodes(&mut document);
         document.pending("Pending", &self.unschedulable);
         document.pending("Would not run where Karpenter plans", self.violations.iter().map(|it| &it.refusal));
         document.refused(&self.refused);
@@ -73,7 +72,27 @@ impl Report for Consolidation {
     }
 }
 
+/// With more nodes left than this, only those that a change could free are listed.
+const FEW_KEPT: usize = 12;
+/// How many of the most rewarding remedies are spelt out.
+const REMEDIES: usize = 5;
+
 impl Consolidation {
+    fn kept_nodes(&self, document: &mut Document) {
+        let is_shown =
+            |kept: &&Kept| self.kept.len() <= FEW_KEPT || kept.hourly_saving > Money::ZERO || kept.drift.is_some();
+        let shown =
+            self.kept.iter().filter(is_shown).sorted_by_key(|it| std::cmp::Reverse((it.hourly_saving, it.hourly_cost)));
+        let rest = self.kept.len() - shown.len();
+        document.list(format!("Kept ({})", count(self.kept.len(), "node")), shown.map(kept_item));
+        if rest > 0 {
+            document.note(format!(
+                "No blocker hides a saving on {}; -o json and explain node/NAME show why each stays.",
+                count(rest, "kept node")
+            ));
+        }
+    }
+
     fn ranking(&self, document: &mut Document) {
         let money =
             |month: f64| if month > 0.0 { monthly(Money::from_dollars(month / HOURS_PER_MONTH)) } else { "-".into() };
@@ -88,17 +107,22 @@ impl Consolidation {
         });
         document.table(
             "What holds the rest",
-            &["Blocker", "Object", ">Nodes", ">Lifted alone", ">With the others"],
+            &["Blocker", "Object", ">Nodes", ">Saves a month", ">With the rest lifted"],
             rows,
         );
         if self.blockers.iter().any(|it| it.monthly_saving_with_others > 0.0 && it.nodes > 1) {
-            document.note("Savings are a month's, from one probe of each node. The probes share the same free room, so a sum is an upper estimate.");
+            document.note("Savings come from one probe of each node. The probes share the same free room, so a sum is an upper estimate.");
         }
+        let rewarding = self.blockers.iter().filter(|it| it.monthly_saving > 0.0).take(REMEDIES);
+        let remedies = rewarding.filter_map(|it| {
+            Some((format!("{} a month: {}", money(it.monthly_saving), it.remedy.as_ref()?), Vec::new()))
+        });
+        document.list("To save more", remedies);
     }
 }
 
 fn action_row(action: &Action) -> Vec<String> {
-    let launches = action.launch.iter().map(|node| format!("{} ({})", node.instance_type, node.zone)).collect_vec();
+    let launches = action.launch.iter().map(|node| format!("{} ({})", node.name, node.description())).collect_vec();
     let (wave, reason) = (action.wave.to_string(), format!("{:?}", action.reason));
     vec![
         wave,

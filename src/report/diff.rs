@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Document, Report, nodes::percent};
+use super::{Document, Report, consolidate::blocker_line, nodes::percent};
 use crate::{
     analyse::{Diff, ShortNode},
     api::Money,
@@ -25,11 +25,11 @@ impl Report for Diff {
         };
         let nodes = vec!["Nodes".into(), number(self.nodes_before), number(self.nodes_after)];
         document.text(format!(
-            "{} drifted, {} replaced, {}, {} rolled by their controllers.",
+            "{} drifted, {} replaced; {} evicted, {} deleted by rollouts and scale-downs.",
             count(self.drifted.len(), "node"),
             number(self.nodes_replaced),
-            count(self.evictions, "eviction"),
-            count(self.pods_rolled, "pod")
+            count(self.evictions, "pod"),
+            number(self.pods_rolled)
         ));
         document.costs(&self.costs, self.hourly_cost_before != self.hourly_cost_after);
         document.table(
@@ -39,9 +39,11 @@ impl Report for Diff {
         );
         document.pending("Newly pending", &self.newly_unschedulable);
         document.refused(&self.newly_refused);
-        document.overcommitted("Newly overcommitted", &self.newly_overcommitted);
+        let short: crate::HashSet<_> = self.short_nodes.iter().map(|it| &it.node).collect();
+        let others = self.newly_overcommitted.iter().filter(|it| !short.contains(&it.node)).cloned().collect_vec();
+        document.overcommitted("Newly overcommitted", &others);
         let titles = ["Node", "Daemon", "When", "Short of", "The daemon's pod"];
-        document.table("Daemons on today's nodes", &titles, self.short_nodes.iter().map(short_row));
+        document.table("Today's nodes that cannot take a daemon", &titles, self.short_nodes.iter().map(short_row));
         let drifted =
             self.drifted.iter().into_group_map_by(|it| (&it.detail, !it.replaced)).into_iter().sorted_by_key(|it| it.0);
         document.list(
@@ -50,7 +52,10 @@ impl Report for Diff {
                 let names = list(&nodes.iter().map(|it| &it.node).collect_vec(), 5);
                 (
                     format!("{}{}: {detail}", count(nodes.len(), "node"), if held { ", held in place" } else { "" }),
-                    vec![names],
+                    [names]
+                        .into_iter()
+                        .chain(nodes.iter().flat_map(|it| &it.blockers).map(blocker_line).unique().take(3))
+                        .collect(),
                 )
             }),
         );
@@ -81,7 +86,7 @@ impl Diff {
             if before > Money::ZERO { format!(" ({})", percent(gap.0.into(), before.0.into())) } else { String::new() }
         };
         let cost = match after.cmp(&before) {
-            std::cmp::Ordering::Equal => "costs nothing more".into(),
+            std::cmp::Ordering::Equal => "leaves the cost as it is".into(),
             std::cmp::Ordering::Greater => {
                 format!("costs {} a month more{}", monthly(after - before), share(after - before))
             }
@@ -90,6 +95,7 @@ impl Diff {
         let faults = [
             (self.newly_unschedulable.len() + self.newly_refused.len(), "leaves", "pod", " unable to run"),
             (self.newly_overcommitted.len(), "overcommits", "node", ""),
+            (self.short_nodes.iter().filter(|it| it.during_surge).count(), "lacks room for", "surge pod", ""),
             (self.objects.unmodelled.len(), "touches", "object", " that cannot be modelled"),
         ];
         let faults = faults

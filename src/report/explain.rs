@@ -6,7 +6,7 @@ use super::{Document, Report, consolidate::blocker_line};
 use crate::{
     analyse::{Explanation, Funnel, NodeExplanation, PodExplanation, RunnerUp},
     api::{Money, ResourceList, keys},
-    wording::{count, dollars, monthly, number, resources},
+    wording::{count, dollars, monthly, number, resources, rounded},
 };
 
 impl Report for Explanation {
@@ -39,25 +39,33 @@ fn of_pod(pod: &PodExplanation) -> Document {
     }
     pod.reasons.iter().for_each(|reason| document.text(reason));
     types(&mut document, "Runners-up for that node's pods", &pod.runners_up);
-    document.list("What can take it", pod.funnels.iter().chain(&pod.running_nodes).map(funnel_item));
+    let own = pod.owner.as_ref().map_or_else(|| format!("Pod/{}", pod.pod), ToString::to_string);
+    let funnels = pod.funnels.iter().chain(&pod.running_nodes).map(|funnel| funnel_item(funnel, &own));
+    document.list("What can take it", funnels);
     document
 }
 
-fn funnel_item(funnel: &Funnel) -> (String, Vec<String>) {
+/// `own` is the pod's workload, which need not be named at every stage.
+fn funnel_item(funnel: &Funnel, own: &str) -> (String, Vec<String>) {
     let (lead, noun) = funnel
         .node_pool
         .as_ref()
         .map_or(("Running and planned nodes".into(), "node"), |pool| (format!("NodePool {pool}"), "type"));
     let lines = funnel.stages.iter().enumerate().map(|(index, stage)| {
         let left = if index == 0 { count(stage.left, noun) } else { number(stage.left) };
-        let object = if stage.object.is_empty() { String::new() } else { format!(" ({})", stage.object) };
+        let object = if stage.object.is_empty() || stage.object == own || stage.object == lead.replace(' ', "/") {
+            String::new()
+        } else {
+            format!(" ({})", stage.object)
+        };
         format!(
             "{left} {}{object}{}",
             stage.after,
             stage.detail.as_ref().map_or(String::new(), |detail| format!(": {detail}"))
         )
     });
-    (lead, lines.collect())
+    let lines = lines.collect();
+    (lead, lines)
 }
 
 fn types(document: &mut Document, heading: &str, types: &[RunnerUp]) {
@@ -81,19 +89,15 @@ fn of_node(it: &NodeExplanation) -> Document {
         None => format!("Node {} is not running yet: it is one that the plan launches.", node.name),
     });
     let differs = it.aware.as_ref().filter(|ours| it.karpenter.as_ref() != Some(*ours));
+    let theirs = if differs.is_some() { "What holds it, for Karpenter" } else { "What holds it" };
     differs.iter().for_each(|ours| document.text(format!("Seeing everything, nodecast {}.", ours.summary)));
-    let what =
-        [&node.instance_type, &node.capacity_type, &node.zone].into_iter().filter(|it| !it.is_empty()).join(", ");
-    document.text(format!(
-        "{what}: {} a month. Its pods request {} of {}.",
-        monthly(node.hourly_cost),
-        requests(&node.requested),
-        { requests(&node.allocatable.filtered(|name| node.requested.contains_key(name))) }
-    ));
+    let used = node.requested.iter().filter(|(name, _)| *name != keys::PODS).map(|(name, amount)| {
+        format!("{name} {} of {}", rounded(name, *amount), rounded(name, node.allocatable.amount(name)))
+    });
+    let used = Some(used.format(", ").to_string()).filter(|text| !text.is_empty()).unwrap_or("nothing".into());
+    document.text(format!("{}: {} a month. Its pods request {used}.", node.description(), monthly(node.hourly_cost)));
     it.drift.iter().for_each(|drift| document.text(format!("It has drifted: {drift}.")));
-    for (heading, verdict) in
-        [("What holds it, for Karpenter", it.karpenter.as_ref()), ("What holds it, seeing everything", differs)]
-    {
+    for (heading, verdict) in [(theirs, it.karpenter.as_ref()), ("What holds it, seeing everything", differs)] {
         document.list(
             heading,
             verdict.iter().flat_map(|verdict| &verdict.blockers).map(|blocker| (blocker_line(blocker), Vec::new())),

@@ -17,7 +17,11 @@ pub fn rate(hourly: Money) -> String {
 }
 
 pub fn percent(part: i128, whole: i128) -> String {
-    if whole > 0 { format!("{:.0}%", 100.0 * part as f64 / whole as f64) } else { "-".into() }
+    match 100.0 * part as f64 / whole as f64 {
+        _ if whole <= 0 => "-".into(),
+        share if share > 0.0 && share < 0.5 => "<1%".into(),
+        share => format!("{share:.0}%"),
+    }
 }
 
 impl Document {

@@ -21,7 +21,7 @@ impl Report for Overhead {
         let most = |list: fn(&Load) -> &ResourceList| {
             let size =
                 |list: &&ResourceList| (list.amount(keys::CPU), list.amount(keys::MEMORY), list.amount(keys::PODS));
-            self.rows.iter().map(|row| list(&row.load)).max_by_key(size).filter(|list| !list.is_empty()).map(resources)
+            self.rows.iter().map(|row| list(&row.load)).max_by_key(size).filter(|list| !list.is_empty()).map(with_slots)
         };
         let mut document = Document::new(match most(|load| &load.requests) {
             _ if self.rows.is_empty() => "No NodePool can launch a node that matches.".into(),
@@ -37,16 +37,33 @@ impl Report for Overhead {
         }
         let mut groups = IndexMap::<_, Vec<&OverheadRow>>::default();
         for row in self.rows.iter().filter(|row| !row.load.daemons.is_empty()) {
-            groups.entry((&row.node_pool, Arc::as_ptr(&row.load))).or_default().push(row);
+            groups.entry(Arc::as_ptr(&row.load)).or_default().push(row);
         }
-        groups.values().for_each(|rows| describe(&mut document, rows));
+        let mut alike = IndexMap::<_, Vec<&OverheadRow>>::default();
+        for rows in groups.into_values() {
+            let load = &rows[0].load;
+            let daemons = load.daemons.iter().map(|it| (&it.owner, it.seen_by_karpenter)).collect_vec();
+            alike.entry((daemons, &load.unseen_by_karpenter)).or_default().extend(rows);
+        }
+        alike.values().for_each(|rows| describe(&mut document, rows));
         document.overcommitted("Overcommitted", &self.overcommitted);
         self.assumptions.iter().for_each(|assumption| document.note(assumption));
         document
     }
 }
 
-/// One pool's types that have the same daemons.
+/// `cpu 780m, memory 1Gi and 4 pod slots`.
+fn with_slots(list: &ResourceList) -> String {
+    let slots =
+        Some(list.amount(keys::PODS).units() as usize).filter(|slots| *slots > 0).map(|slots| count(slots, "pod slot"));
+    Some(resources(&list.filtered(|name| name != keys::PODS)))
+        .filter(|it| !it.is_empty())
+        .into_iter()
+        .chain(slots)
+        .join(" and ")
+}
+
+/// The types that have the same daemons.
 fn describe(document: &mut Document, rows: &[&OverheadRow]) {
     let load = &rows[0].load;
     let by_size = rows
@@ -57,14 +74,16 @@ fn describe(document: &mut Document, rows: &[&OverheadRow]) {
     let zones = rows.iter().flat_map(|row| &row.zones).unique().sorted().join(", ");
     let bought = rows.iter().flat_map(|row| &row.capacity_types).unique().sorted().map(|it| it.as_str()).join(", ");
     let named = if types.len() > 3 { count(types.len(), "type") } else { list(&types, 3) };
-    document.blocks.push(Block::Heading(format!("NodePool {}: {named} in {zones} ({bought})", rows[0].node_pool)));
+    let pools = rows.iter().map(|row| &row.node_pool).dedup().unique().collect_vec();
+    let pools = format!("NodePool{} {}", if pools.len() == 1 { "" } else { "s" }, list(&pools, 6));
+    document.blocks.push(Block::Heading(format!("{pools}: {named} in {zones} ({bought})")));
     let cells = |name: String, list: &ResourceList, remark: &str| {
         let [cpu, memory] = [keys::CPU, keys::MEMORY].map(|resource| rounded(resource, list.amount(resource)));
         vec![
             name,
             cpu,
             memory,
-            resources(&list.filtered(|name| name != keys::CPU && name != keys::MEMORY)),
+            resources(&list.filtered(|name| ![keys::CPU, keys::MEMORY, keys::PODS].contains(&name))),
             remark.into(),
         ]
     };
@@ -81,12 +100,17 @@ fn describe(document: &mut Document, rows: &[&OverheadRow]) {
     {
         let share = |name| percent(load.requests.amount(name).milli(), row.allocatable.amount(name).milli());
         table.push(vec![
-            format!("Share of a {}", row.instance_type),
+            format!("Share of {}", row.instance_type),
             share(keys::CPU),
             share(keys::MEMORY),
             String::new(),
             String::new(),
         ]);
     }
-    document.blocks.push(Block::Table(Table::new(&["Daemon", ">CPU", ">Memory", "Other", "Seen by Karpenter"], table)));
+    let mut titles = vec!["Daemon", ">CPU", ">Memory", "Other", "Seen by Karpenter"];
+    if table.iter().all(|row| row[3].is_empty()) {
+        titles.remove(3);
+        table.iter_mut().for_each(|row| drop(row.remove(3)));
+    }
+    document.blocks.push(Block::Table(Table::new(&titles, table)));
 }

@@ -1,7 +1,11 @@
 //! `plan`, for a reader.
 
 use super::{Document, Report, nodes::rate};
-use crate::{HashSet, analyse::Plan, wording::count};
+use crate::{
+    HashSet,
+    analyse::Plan,
+    wording::{count, number},
+};
 
 impl Report for Plan {
     fn warnings(&self) -> &[String] {
@@ -40,8 +44,9 @@ impl Plan {
     fn tally(&self) -> String {
         let new: HashSet<_> = self.new_nodes.iter().map(|node| &node.name).collect();
         let on_running = self.placements.iter().filter(|placement| !new.contains(&placement.node)).count();
-        let mut parts = vec![format!("{} placed", count(self.placements.len(), "pod"))];
-        parts.extend((on_running > 0).then(|| format!("{} on running nodes", count(on_running, "pod"))));
+        let running =
+            if on_running > 0 { format!(" ({} on running nodes)", number(on_running)) } else { String::new() };
+        let mut parts = vec![format!("{} placed{running}", count(self.placements.len(), "pod"))];
         parts.extend(
             (!self.unschedulable.is_empty()).then(|| format!("{} pending", count(self.unschedulable.len(), "pod"))),
         );

@@ -230,7 +230,7 @@ impl Speaker<'_> {
     fn no_offering(&self) -> String {
         let Some(shape) = self.shape else { return String::new() };
         let (model, menu) = (self.model, self.model.menu_of(shape.pool));
-        let mut left = menu.available.clone();
+        let mut left = menu.listed.clone();
         for requirement in model.pools[shape.pool].requirements.iter() {
             let before = menu.types_in(&left).count();
             menu.filter(&mut left, requirement, &model.symbols);
@@ -242,7 +242,10 @@ impl Speaker<'_> {
                 );
             }
         }
-        "none of its offerings is available".into()
+        match left.ones().next().is_some() && left.ones().all(|it| menu.offerings[it].reservation.is_some()) {
+            true => "it allows only capacity reservations, and they are used up".into(),
+            false => "none of the offerings that it allows is available in its zones".into(),
+        }
     }
 
     fn topology(&self, gate: &Gate) -> String {
@@ -263,11 +266,14 @@ impl Speaker<'_> {
             }
         };
         let rule = match (gate.kind, tally.counted) {
-            (ConstraintKind::Spread { max_skew, .. }, _) => {
-                format!(
-                    "spread over {key} (maxSkew {max_skew}) needs a domain with at most {} of {selector}",
-                    count(gate.most.max(0) as usize, "pod")
-                )
+            (ConstraintKind::Spread { max_skew, min_domains }, _) => {
+                let floor = if min_domains > 1 { format!(", minDomains {min_domains}") } else { String::new() };
+                let most = if gate.most > 0 {
+                    format!("at most {}", count(gate.most as usize, "pod"))
+                } else {
+                    "no pod".into()
+                };
+                format!("spread over {key} (maxSkew {max_skew}{floor}) needs a domain with {most} of {selector}")
             }
             (ConstraintKind::Affinity, _) => format!("affinity needs a pod with {selector} in the same {key}"),
             (_, Counted::Selected | Counted::Shunned) => {
@@ -314,7 +320,7 @@ impl Speaker<'_> {
             ),
             short => {
                 let (needs, has) = compare(&most, &short);
-                format!("the pod needs {needs}; the most that a type it could use has after daemons is {has}")
+                format!("the pod needs {needs}; no type that it can use has more than {has} after daemons")
             }
         }
     }

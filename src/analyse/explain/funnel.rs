@@ -8,7 +8,6 @@ use crate::{
     model::{Binding, Model, NodeId, OfferingSet, PodId, PvcId, ShapeId, Shapes},
     provision::PoolAnswer,
     rules::{Needs, Rejection, Spot, resources},
-    wording,
 };
 
 /// What one NodePool, or the running nodes, can do for a pod.
@@ -78,18 +77,14 @@ impl Funnel {
         let mut offerings = shapes[shape].offerings.clone();
         for &claim in model.pods[pod].profile.claims.iter().filter(|claim| reaches(Rejection::Volume(**claim))) {
             offerings.intersect_with(&serving(model, shapes, shape, claim));
-            funnel.narrow(types(&offerings), "after where its volume can be", volume_object(model, claim));
+            funnel.narrow(types(&offerings), "within reach of its volume", volume_object(model, claim));
         }
         let need = resources::footprint(model, &model.pods[pod].profile, None);
         let roomy =
             |shape: ShapeId| shapes[shape].fitting(&need).map(|it| menu.offerings[it].instance_type).dedup().count();
-        let sized = format!(
-            "with room for {} after daemons",
-            wording::resources(&model.dimensions.list(&need).filtered(|it| it != "pods"))
-        );
         if answer.nearness() > Rejection::Resources.nearness() {
             offerings = offerings.ones().filter(|it| shapes[shape].holds(*it, &need)).collect();
-            funnel.narrow(types(&offerings), sized, &workload);
+            funnel.narrow(types(&offerings), "with room for it beside the daemons", &workload);
         }
         match &answer.verdict {
             Ok((last, _)) => {
@@ -130,7 +125,11 @@ impl Funnel {
                 0 => funnel.close(
                     after,
                     object,
-                    format!("node {}: {}", model.nodes[*node].name(), rejection.clause(model, pod, None, Some(*node))),
+                    format!(
+                        "on the nearest, {}, {}",
+                        model.nodes[*node].name(),
+                        rejection.clause(model, pod, None, Some(*node))
+                    ),
                 ),
                 left => funnel.narrow(left, after, object),
             }
@@ -173,7 +172,7 @@ pub(super) fn cause(model: &Model, pod: PodId, rejection: &Rejection, host: &str
         Rejection::Requirement(..) => ("after the pod's node requirements", workload()),
         Rejection::Port(_, holder) => ("after its host ports", model.pods[holder].workload()),
         Rejection::DaemonPort(_, daemon) => ("after its host ports", model.daemons[daemon].source.owner.to_string()),
-        Rejection::Volume(claim) => ("after where its volume can be", volume_object(model, claim)),
+        Rejection::Volume(claim) => ("within reach of its volume", volume_object(model, claim)),
         Rejection::Topology(_) => ("after spread and affinity", workload()),
         Rejection::Resources => ("with room for it", workload()),
         Rejection::Limit(_) => ("within the pool's limits", host.into()),

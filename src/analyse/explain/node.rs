@@ -10,12 +10,12 @@ use super::{Explanation, RunnerUp, not_found, pod::runners_up};
 use crate::{
     Result,
     analyse::{Answer, NodeFacts, facts},
-    api::{DisruptionReason, Money, ResourceList, Str},
-    disrupt::{Assessment, Blocker, Settled},
+    api::{DisruptionReason, Money, Resource, ResourceList, Str},
+    disrupt::{Assessment, Blocker, Command, Settled},
     model::{Cluster, Launch, Model, NodeId, PodId},
     provision::Engine,
     settings::Planner,
-    wording::{self, count, dollars, list, monthly},
+    wording::{self, count, dollars, list},
     workload::Owner,
 };
 
@@ -94,60 +94,55 @@ impl View {
         // The two planners give their new nodes the same names, which then mean different nodes.
         let means_this = |node: &NodeId| node.index() < engine.model.given_nodes || planner == cluster.settings.planner;
         let found = engine.model.find_node(name).filter(means_this).map(|node| {
-            let assessment = settled.disruptor.assess(&mut engine, node);
-            let verdict = judge(&mut engine, &mut settled, node, &assessment);
+            let alone = settled.disruptor.assess(&mut engine, node);
+            let merge = (!alone.blockers.is_empty()).then(|| settled.disruptor.multi_node(&mut engine)).flatten();
+            let merge = merge.filter(|command| command.doomed.is_none() && command.change.removals.contains(&node));
+            let others =
+                merge.iter().flat_map(|it| &it.change.removals).filter(|it| **it != node).copied().collect_vec();
+            let assessment = merge.map_or(alone, |Command { reason, change, saving, .. }| Assessment {
+                reason,
+                saving,
+                placements: change.placements,
+                replacements: change.launches,
+                ..Assessment::default()
+            });
+            let verdict = judge(&engine.model, node, &others, &assessment);
             (node, assessment, verdict)
         });
         Self { engine, settled, found }
     }
 }
 
-fn judge(engine: &mut Engine, settled: &mut Settled, node: NodeId, found: &Assessment) -> Verdict {
+/// `others` are the nodes that go in the same command.
+fn judge(model: &Model, node: NodeId, others: &[NodeId], found: &Assessment) -> Verdict {
     let removes = |summary| Verdict { removes: true, summary, blockers: Vec::new() };
-    if !engine.model.nodes[node].present {
-        return removes("lets it go: it is being deleted already".into());
+    if !model.nodes[node].present {
+        return removes("lets it go, as it is being deleted already".into());
     }
-    let Some(first) = found.blockers.first() else {
-        let launches = found.replacements.iter().map(|launch| describe(&engine.model, launch)).collect_vec();
-        let how = match (found.reason, launches.as_slice()) {
-            (DisruptionReason::Empty, _) => "removes it, as it is empty".into(),
-            (_, []) => "removes it, as its pods fit on other nodes".into(),
-            (_, launches) => format!(
-                "replaces it by {}",
-                launches.iter().map(|it| format!("{} at {}", it.instance_type, dollars(it.hourly_cost))).join(" and ")
-            ),
+    if let Some(main) = found.blockers.iter().find(|it| it.kind == "UnseenDaemon").or(found.blockers.first()) {
+        let why = if main.object == model.nodes[node].source.id() {
+            format!(": {}", main.detail)
+        } else {
+            format!(", because of {}", main.object)
         };
-        return removes(if found.reason == DisruptionReason::Drifted { format!("{how}; it has drifted") } else { how });
-    };
-    match settled
-        .disruptor
-        .next(engine)
-        .filter(|command| command.doomed.is_none() && command.change.removals.contains(&node))
-    {
-        Some(command) => {
-            let others = command
-                .change
-                .removals
-                .iter()
-                .filter(|other| **other != node)
-                .map(|it| engine.model.nodes[*it].name())
-                .collect_vec();
-            removes(format!("removes it together with {}", list(&others, 4)))
-        }
-        None => {
-            let main = found.blockers.iter().find(|blocker| blocker.kind == "UnseenDaemon").unwrap_or(first);
-            let more = if found.blockers.len() > 1 {
-                format!(", and {}", count(found.blockers.len() - 1, "more reason"))
-            } else {
-                String::new()
-            };
-            Verdict {
-                removes: false,
-                summary: format!("keeps it. {}: {}{more}", main.object, main.detail),
-                blockers: found.blockers.clone(),
-            }
-        }
+        let more = Some(found.blockers.len() - 1)
+            .filter(|more| *more > 0)
+            .map(|more| format!(" (and {})", count(more, "more blocker")));
+        let summary = format!("keeps it{why}{}", more.unwrap_or_default());
+        return Verdict { removes: false, summary, blockers: found.blockers.clone() };
     }
+    let others = others.iter().map(|other| model.nodes[*other].name()).collect_vec();
+    let it = if others.is_empty() { "it".into() } else { format!("it, together with {},", list(&others, 4)) };
+    let launches = found.replacements.iter().map(|launch| describe(model, launch));
+    let launches =
+        launches.map(|it| format!("{} at {} an hour", it.instance_type, dollars(it.hourly_cost))).join(" and ");
+    removes(match (found.reason, launches.is_empty()) {
+        (DisruptionReason::Empty, _) => "removes it as empty".into(),
+        (DisruptionReason::Drifted, true) => "removes it as drifted".into(),
+        (DisruptionReason::Drifted, false) => format!("replaces it, as drifted, by {launches}"),
+        (DisruptionReason::Underutilized, true) => format!("removes {it} as underutilized"),
+        (DisruptionReason::Underutilized, false) => format!("replaces {it} by {launches}"),
+    })
 }
 
 fn describe(model: &Model, launch: &Launch) -> RunnerUp {
@@ -208,11 +203,7 @@ fn smallest_change(engine: &mut Engine, node: NodeId, held: &Assessment) -> Opti
                 .filter(|it| !it.short.is_empty());
             let nearest = smaller.max_by_key(|it| it.hourly_cost)?;
             let (less, saving) = (wording::resources(&nearest.short), price - nearest.hourly_cost);
-            changes.push(format!(
-                "request {less} less on it, so that its pods fit a {} ({} a month less)",
-                nearest.instance_type,
-                monthly(saving)
-            ));
+            changes.push(format!("request {less} less on it, so that its pods fit type {}", nearest.instance_type));
             Some((changes, saving))
         }
         _ => None,

@@ -12,7 +12,7 @@ use crate::{
     api::{CapacityType, Money, ResourceList, Str},
     model::{Amounts, Cluster, Key, Model, NodeId, PodId, Requirement, Shapes, ids_of},
     provision::Engine,
-    rules::resources,
+    rules::{Needs, preemption, resources},
     wording::{self, count},
     workload::Owner,
 };
@@ -96,10 +96,7 @@ impl PodExplanation {
         self.summary = match (&self.node, pending) {
             (Some(it), _) => {
                 let verb = if placed { "goes on" } else { "runs on" };
-                format!(
-                    "Pod {} {verb} node {} ({} in {}, {}).",
-                    self.pod, it.name, it.instance_type, it.zone, it.capacity_type
-                )
+                format!("Pod {} {verb} node {} ({}).", self.pod, it.name, it.description())
             }
             (None, Some(why)) => format!("Pod {} stays pending. {why}.", self.pod),
             (None, None) => {
@@ -109,7 +106,7 @@ impl PodExplanation {
         let refusals = engine.violations.iter().filter(|it| engine.truth().pods[it.pod].metadata().path() == self.pod);
         self.reasons.extend(refusals.map(|it| format!("kube-scheduler would refuse it there. {}.", it.why.detail)));
         if is_daemon {
-            return self.reasons.extend(node.map(|_| "It is a daemon's pod, and belongs to that node.".into()));
+            return node.into_iter().for_each(|node| self.describe_daemon(&mut engine.model, id, node, placed));
         }
         let Engine { model, scheduler, .. } = engine;
         scheduler.sync_supply(model);
@@ -142,19 +139,40 @@ impl PodExplanation {
         }
     }
 
+    /// A daemon's pod is counted on its node whether or not it can start there.
+    fn describe_daemon(&mut self, model: &mut Model, id: PodId, node: NodeId, placed: bool) {
+        self.reasons = vec!["It is a daemon's pod, so it runs on that node or nowhere.".into()];
+        let trouble = model.tentatively(|model| {
+            model.unbind(id);
+            let rejection = Needs::of_scheduler(model, id).check(model, node).err().filter(|_| placed)?;
+            Some((rejection.clause(model, id, None, Some(node)), preemption::victims(model, id, node)))
+        });
+        match trouble {
+            Some((why, Some(victims))) => {
+                let victims = victims.iter().map(|pod| model.pods[*pod].metadata().path()).collect_vec();
+                self.reasons.push(format!("It preempts {}: {why}.", wording::list(&victims, 5)));
+            }
+            Some((why, None)) => {
+                self.state = "Pending";
+                self.summary = format!("Pod {} stays pending on node {}: {why}.", self.pod, model.nodes[node].name());
+            }
+            None => {}
+        }
+    }
+
     fn justify(&mut self, model: &Model, shapes: &mut Shapes, id: NodeId, placed: bool) {
         let node = &model.nodes[id];
         let others = node.pods.iter().filter(|pod| !model.pods[**pod].belongs_to_node()).count() - 1;
         let pool = node.pool.map(|pool| &model.pools[pool]);
-        self.reasons.push(match (pool.filter(|_| node.planned), placed) {
-            (Some(pool), _) => format!(
-                "No running node had room for it. NodePool {} (weight {}) is the first by weight that takes the node's largest pod; it shares the node with {}.",
+        self.reasons.extend(match (pool.filter(|_| node.planned), placed) {
+            (Some(pool), _) => Some(format!(
+                "That node is new, and shared with {}. NodePool {} (weight {}) is the first by weight that takes its largest pod.",
+                count(others, "other pod"),
                 pool.name(),
                 pool.weight(),
-                count(others, "other pod")
-            ),
-            (None, true) => "That is the first running node, by name, that has room for it and meets its constraints.".into(),
-            (None, false) => "kube-scheduler put it there.".into(),
+            )),
+            (None, true) => Some("That is the first running node, by name, that has room for it and meets its constraints.".into()),
+            (None, false) => None,
         });
         self.runners_up = runners_up(model, shapes, id).unwrap_or_default();
         if node.planned {
