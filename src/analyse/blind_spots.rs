@@ -138,11 +138,10 @@ impl StockForecast {
         } else {
             format!("cannot see {}. It ", crate::wording::list(&unseen, 3))
         };
-        let launch = format!(
-            "would launch {} for {} an hour",
-            count(theirs.new_nodes.len(), "node"),
-            dollars(theirs.hourly_cost)
-        );
+        let launch = match theirs.new_nodes.len() {
+            0 => "would launch nothing".into(),
+            nodes => format!("would launch {} for {} an hour", count(nodes, "node"), dollars(theirs.hourly_cost)),
+        };
         let outcome = if faults.is_empty() { ", and does no worse here".into() } else { format!(": {faults}") };
         Some(Self {
             summary: format!("Unmodified Karpenter {blind}{launch}{outcome}."),

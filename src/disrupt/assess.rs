@@ -110,7 +110,7 @@ impl Disruptor {
                 let reasons = outcome.failures.iter().map(|failure| word_one(model, scheduler, failure)).collect_vec();
                 (outcome, reasons)
             });
-        let model = &engine.model;
+        let (model, known) = (&engine.model, found.blockers.len());
         let moved = |pod: PodId| model.pods[pod].node.is_some();
         for (failure, reason) in outcome.failures.iter().zip(reasons).filter(|(failure, _)| moved(failure.pod)) {
             found.blockers.push(stuck(model, failure, &reason));
@@ -127,9 +127,16 @@ impl Disruptor {
                 None => found.saving = Money::ZERO,
             }
         }
-        if !found.blockers.is_empty() {
-            found.blockers.extend(unseen);
+        if found.blockers.is_empty() {
+            return;
         }
+        let mut pods = engine.model.nodes[node].pods.iter().map(|pod| &engine.model.pods[*pod]);
+        if !unseen.is_empty() && pods.all(|pod| pod.belongs_to_node() || !pod.is_reschedulable()) {
+            // Whatever else the probe met, it met because the daemons were taken for pods to move.
+            found.blockers.truncate(known);
+            found.saving = engine.model.price_of(node);
+        }
+        found.blockers.extend(unseen);
     }
 
     /// Karpenter buys a node to meet a preference. Where only that keeps this one, the preference is the blocker.

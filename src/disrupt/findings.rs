@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     api::{Resource, ResourceList, keys},
-    model::{Mobility, Model, NodeId, PodId, Shapes},
+    model::{Binding, Mobility, Model, NodeId, PodId, Shapes},
     provision::{Claim, Failure, Outcome},
     rules::{Reason, Rejection},
     wording::{ATTACH_SLOTS, count, dollars, resources},
@@ -32,11 +32,22 @@ pub(super) fn stuck(model: &Model, failure: &Failure, reason: &Reason) -> Blocke
         class.terms.iter().all(|term| model.terms[*term].iter().any(|it| it.key.names_a_node() && !it.complement));
     match (model.pods[failure.pod].profile.claims.iter().find(local), failure.rejection, failure.spot) {
         (Some(claim), ..) if !model.quirks.volumes_unseen => {
-            let claim = model.storage.claims[*claim].source.id();
+            let volume = match model.storage.claims[*claim].binding {
+                Binding::Volume(volume) => model.storage.volumes[volume].source.id(),
+                _ => "its volume".into(),
+            };
+            let (claim, detail) = (
+                model.storage.claims[*claim].source.id(),
+                format!("{volume} is on this node, so pod {pod} cannot leave"),
+            );
             Blocker::new("LocalVolume", &claim, detail).lifted_by(format!("move {claim} to a network volume"))
         }
-        _ if pinned => Blocker::new("PinnedPod", pod_id(model, failure.pod), detail)
-            .lifted_by(format!("unpin {workload} from the node")),
+        _ if pinned => Blocker::new(
+            "PinnedPod",
+            pod_id(model, failure.pod),
+            format!("pod {pod} is pinned to this node by its name"),
+        )
+        .lifted_by(format!("unpin {workload} from the node")),
         (_, Rejection::Limit(_), crate::rules::Spot::Pool(pool, _)) => {
             let pool = model.pools[pool].source.id();
             Blocker::new("NodePoolLimit", &pool, detail).lifted_by(format!("raise the limits of {pool}"))
@@ -135,7 +146,7 @@ pub(super) fn phantoms(model: &Model, node: NodeId, outcome: &Outcome) -> Vec<Bl
         let detail =
             format!("Karpenter takes daemon pod {} for an ordinary pod, {effect}", model.pods[pod].metadata().path());
         Blocker::new("UnseenDaemon", model.pods[pod].workload(), detail)
-            .lifted_by("run nodecast's bridge for that daemon")
+            .lifted_by("run nodecast serve --live --bridge for that daemon")
     };
     phantoms.into_iter().filter(|pod| real.is_empty() || !found_room(*pod)).map(blocker).collect()
 }

@@ -33,7 +33,7 @@ pub fn word_one(model: &mut Model, scheduler: &Scheduler, failure: &Failure) -> 
     });
     let anywhere = failure.rejection.reason(model, &scheduler.shapes, failure.pod, failure.spot);
     match on_node {
-        Some(on_node) => Reason { detail: format!("{}. {}", anywhere.detail, on_node.detail).into(), ..anywhere },
+        Some(on_node) => Reason { detail: format!("{}; on {}", anywhere.detail, on_node.detail).into(), ..anywhere },
         None => anywhere,
     }
 }

@@ -72,24 +72,20 @@ impl Report for Consolidation {
     }
 }
 
-/// With more nodes left than this, only those that a change could free are listed.
-const FEW_KEPT: usize = 12;
+/// How many kept nodes are listed, those that hide the largest saving first.
+const MOST_KEPT: usize = 12;
 /// How many of the most rewarding remedies are spelt out.
 const REMEDIES: usize = 5;
 
 impl Consolidation {
     fn kept_nodes(&self, document: &mut Document) {
-        let is_shown =
-            |kept: &&Kept| self.kept.len() <= FEW_KEPT || kept.hourly_saving > Money::ZERO || kept.drift.is_some();
-        let shown =
-            self.kept.iter().filter(is_shown).sorted_by_key(|it| std::cmp::Reverse((it.hourly_saving, it.hourly_cost)));
-        let rest = self.kept.len() - shown.len();
-        document.list(format!("Kept ({})", count(self.kept.len(), "node")), shown.map(kept_item));
-        if rest > 0 {
-            document.note(format!(
-                "No blocker hides a saving on {}; -o json and explain node/NAME show why each stays.",
-                count(rest, "kept node")
-            ));
+        let dearest = self
+            .kept
+            .iter()
+            .sorted_by_key(|it| std::cmp::Reverse((it.hourly_saving, it.drift.is_some(), it.hourly_cost)));
+        document.list(format!("Kept ({})", count(self.kept.len(), "node")), dearest.take(MOST_KEPT).map(kept_item));
+        if let rest @ 1.. = self.kept.len().saturating_sub(MOST_KEPT) {
+            document.note(format!("And {} more; -o json and explain node/NAME show why each stays.", number(rest)));
         }
     }
 
@@ -135,7 +131,12 @@ fn action_row(action: &Action) -> Vec<String> {
 }
 
 pub(super) fn blocker_line(blocker: &Blocker) -> String {
-    format!("{}: {}", blocker.object, blocker.detail)
+    let of_itself =
+        blocker.object.strip_prefix("Pod/").and_then(|path| blocker.detail.strip_prefix("pod ")?.strip_prefix(path));
+    match of_itself {
+        Some(rest) => format!("{}{rest}", blocker.object),
+        None => format!("{}: {}", blocker.object, blocker.detail),
+    }
 }
 
 fn kept_item(kept: &Kept) -> (String, Vec<String>) {

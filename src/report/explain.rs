@@ -89,7 +89,6 @@ fn of_node(it: &NodeExplanation) -> Document {
         None => format!("Node {} is not running yet: it is one that the plan launches.", node.name),
     });
     let differs = it.aware.as_ref().filter(|ours| it.karpenter.as_ref() != Some(*ours));
-    let theirs = if differs.is_some() { "What holds it, for Karpenter" } else { "What holds it" };
     differs.iter().for_each(|ours| document.text(format!("Seeing everything, nodecast {}.", ours.summary)));
     let used = node.requested.iter().filter(|(name, _)| *name != keys::PODS).map(|(name, amount)| {
         format!("{name} {} of {}", rounded(name, *amount), rounded(name, node.allocatable.amount(name)))
@@ -97,12 +96,13 @@ fn of_node(it: &NodeExplanation) -> Document {
     let used = Some(used.format(", ").to_string()).filter(|text| !text.is_empty()).unwrap_or("nothing".into());
     document.text(format!("{}: {} a month. Its pods request {used}.", node.description(), monthly(node.hourly_cost)));
     it.drift.iter().for_each(|drift| document.text(format!("It has drifted: {drift}.")));
-    for (heading, verdict) in [(theirs, it.karpenter.as_ref()), ("What holds it, seeing everything", differs)] {
-        document.list(
-            heading,
-            verdict.iter().flat_map(|verdict| &verdict.blockers).map(|blocker| (blocker_line(blocker), Vec::new())),
-        );
-    }
+    let theirs = it.karpenter.as_ref().map_or(&[][..], |verdict| &verdict.blockers);
+    let ours = differs.iter().flat_map(|verdict| &verdict.blockers).filter(|blocker| !theirs.contains(blocker));
+    document.list("What holds it", theirs.iter().map(|blocker| (blocker_line(blocker), Vec::new())));
+    document.list(
+        if theirs.is_empty() { "What holds it, seeing everything" } else { "And, seeing everything" },
+        ours.map(|blocker| (blocker_line(blocker), Vec::new())),
+    );
     let events = it.events.iter().map(|event| {
         vec![
             event.time.map(|time| time.to_string()).unwrap_or_default(),

@@ -113,7 +113,7 @@ impl Funnel {
         };
         let refused = nodes.iter().filter(|node| Some(**node) != own).filter_map(|node| Some((refusal(*node)?, *node)));
         let mut funnel = Self { node_pool: None, stages: Vec::new() };
-        funnel.narrow(nodes.len(), "that take pods", "");
+        funnel.narrow(nodes.len(), "open to pods", "");
         for (_, group) in &refused.sorted_by_key(|it| it.0.nearness()).chunk_by(|it| it.0.code()) {
             let group = group.collect_vec();
             let roomiest = group

@@ -188,11 +188,6 @@ pub(super) fn explain(cluster: &Arc<Cluster>, name: &str) -> Result<Answer<Expla
 fn smallest_change(engine: &mut Engine, node: NodeId, held: &Assessment) -> Option<(Vec<String>, Money)> {
     let price = engine.model.cost_of(node);
     engine.scheduler.sync_supply(&engine.model);
-    if let Some(bridge) = held.blockers.iter().find(|it| it.kind == "UnseenDaemon").filter(|_| {
-        held.placements.iter().all(|it| engine.model.pods.get(it.0.index()).is_some_and(|pod| pod.belongs_to_node()))
-    }) {
-        return Some((bridge.remedy.iter().cloned().collect(), price));
-    }
     let (liftable, facts): (Vec<_>, Vec<_>) = held.blockers.iter().partition(|blocker| blocker.remedy.is_some());
     let mut changes = liftable.into_iter().filter_map(|blocker| blocker.remedy.clone()).unique().collect_vec();
     match facts.as_slice() {
