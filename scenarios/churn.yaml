@@ -2,22 +2,22 @@
 #
 # A day of a shop under three disruption policies. Each dollar that consolidation saves is paid for in evictions.
 #
-# Compare the column "Per $ saved": the evictions beyond those of the dearest variant, for each dollar saved.
+# Compare the column "Evictions/$ saved": the evictions beyond those of the dearest variant, for each dollar saved.
 apiVersion: nodecast/v1
 kind: Scenario
 metadata: {name: churn}
 description: >-
   A day of traffic under three disruption policies: what does each save, and how many evictions does that take?
 inputs: [common/platform.yaml]
-start: 2027-01-04T00:00:00Z
+start: 2027-01-04T18:00:00Z
 duration: 24h
 seeds: 3
 events:
-# Every two hours from midnight: quiet nights, lunch, and an evening peak.
+# Every two hours from 18:00: the evening peak, a quiet night, and lunch.
 - at: 0s
   load:
     workload: Deployment/default/*
-    curve: [0.6, 0.4, 0.4, 0.6, 1, 1.3, 1.8, 1.2, 1.3, 1.7, 2, 1.1]
+    curve: [1.3, 2, 1.1, 0.6, 0.4, 0.4, 0.6, 1, 1.3, 1.8, 1.2, 1.1]
 # Search also answers to crawlers, which come every 90 minutes.
 - at: 0s
   load: {workload: Deployment/search/*, swing: 0.6, period: 90m}

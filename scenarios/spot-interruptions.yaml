@@ -10,7 +10,7 @@ description: >-
   A day on spot with interruptions and a two-hour drought, against falling back to on-demand and never using spot.
 inputs: [common/platform.yaml]
 duration: 24h
-seeds: 5
+seeds: 3
 events:
 - {at: 0s, spotInterruptions: {percentPerHour: 5}}
 - {at: 8h, priceChange: {capacityType: spot, factor: 1.4, for: 6h}}

@@ -159,7 +159,7 @@ fn side_by_side(document: &mut Document, runs: &[Run], variants: &[&[Run]]) {
         ]
     };
     let titles =
-        ["Run", ">Cost", ">Launches", ">Evictions", ">Per $ saved", ">Pods waited", ">Final nodes", ">Pending"];
+        ["Run", ">Cost", ">Launches", ">Evictions", ">Evictions/$ saved", ">Pods waited", ">Final nodes", ">Pending"];
     document.table("", &titles, Comparison::of(runs).variants.iter().zip(variants).map(row));
     if variants[0].len() > 1 {
         document.note(format!("Means of {}.", count(variants[0].len(), "seed")));

@@ -36,17 +36,18 @@ pub enum ForPod {
     Gone,
 }
 
-/// Entries of one time come in the order in which they were added.
+/// Entries of one time come in the order in which they were added, and then the scenario's events as they are written.
 #[derive(Debug, Default)]
 pub struct Agenda {
-    entries: BTreeMap<(Seconds, u64), Due>,
+    entries: BTreeMap<(Seconds, Option<usize>, u64), Due>,
     added: u64,
 }
 
 impl Agenda {
     pub fn add(&mut self, at: Seconds, due: Due) {
         self.added += 1;
-        self.entries.insert((at, self.added), due);
+        let event = if let Due::Event(index) = due { Some(index) } else { None };
+        self.entries.insert((at, event, self.added), due);
     }
 
     pub fn next_time(&self) -> Option<Seconds> {

@@ -30,14 +30,15 @@ pub struct Offerings {
 }
 
 impl Offerings {
-    /// Their positions in a menu.
-    fn within<'a>(&'a self, menu: &'a Menu) -> impl Iterator<Item = usize> + 'a {
-        let pattern = WildMatch::new(self.instance_type.as_deref().unwrap_or("*"));
-        let types = (0..menu.types.len() as u32).filter(move |it| pattern.matches(&menu.source(*it).name));
-        types.flat_map(|it| menu.offerings_of(it)).filter(|&it| {
-            self.zone.as_ref().is_none_or(|zone| menu.site(it).zone == zone)
-                && self.capacity_type.as_ref().is_none_or(|bought| menu.offerings[it].capacity_type.as_str() == bought)
-        })
+    /// Tells whether an offering of a menu is one of them.
+    fn matcher(&self) -> impl Fn(&Menu, usize) -> bool {
+        let pattern = self.instance_type.as_deref().map(WildMatch::new);
+        move |menu, at| {
+            let offering = &menu.offerings[at];
+            self.capacity_type.as_ref().is_none_or(|bought| offering.capacity_type.as_str() == bought)
+                && self.zone.as_ref().is_none_or(|zone| menu.site(at).zone == zone)
+                && pattern.as_ref().is_none_or(|pattern| pattern.matches(&menu.source(offering.instance_type).name))
+        }
     }
 
     /// Fails with the field that names nothing in the catalog, and a hint.
@@ -109,8 +110,8 @@ impl World<'_> {
         for id in ids_of::<MenuId, _>(&self.market.normal) {
             let (menu, mut offerings) = (&self.truth().menus[id], self.market.normal[id].clone());
             for (which, effect) in self.market.conditions.values() {
-                for at in which.within(menu) {
-                    let (it, available) = &mut offerings[at];
+                let is_named = which.matcher();
+                for (_, (it, available)) in offerings.iter_mut().enumerate().filter(|(at, _)| is_named(menu, *at)) {
                     let times = |money: Money, factor: f64| Money::from_dollars(money.dollars() * factor);
                     match *effect {
                         Effect::Unavailable => *available = false,
@@ -137,12 +138,10 @@ impl World<'_> {
 
     /// The nodes that were bought as one of some offerings, and have had no notice.
     fn nodes_of(&self, which: &Offerings) -> Vec<NodeId> {
-        let model = self.truth();
-        let named =
-            model.menus.iter().map(|menu| which.within(menu).collect::<fixedbitset::FixedBitSet>()).collect_vec();
+        let (model, matches) = (self.truth(), which.matcher());
         let is_named = |node: &NodeId| {
             let bought = model.nodes[*node].instance_type.zip(model.nodes[*node].offering);
-            bought.is_some_and(|((menu, _), offering)| named[menu].contains(offering))
+            bought.is_some_and(|((menu, _), offering)| matches(&model.menus[menu], offering))
         };
         model.present_nodes().filter(|node| !self.nodes[*node].interrupted).filter(is_named).collect()
     }

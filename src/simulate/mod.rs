@@ -13,6 +13,7 @@ mod drain;
 mod events;
 mod expect;
 mod jobs;
+mod manifests;
 mod market;
 mod meter;
 mod nodes;

@@ -11,7 +11,9 @@ use nodecast::{
     simulate::{Run, Sweep},
 };
 
-use crate::support::{objects, shapes::Shape};
+use serde_json::{Value, json};
+
+use crate::support::{objects, random, shapes::Shape};
 
 /// Types of 2, 4 and 8 cores at 5 cents a core in zones a and b, and at 2 cents as spot.
 pub fn catalog() -> String {
@@ -222,7 +224,7 @@ fn rollouts_keep_to_their_strategy() {
                 "duration: 1h, events: [{{at: 10m, {event}}}, {{at: 601s, expect: {{{at_once}}}}}, {{at: 621s, expect: {{{later}}}}}], \
                  expect: {{evictions: 0, launches: 1, final: {{runningPods: 4, outdatedPods: 0}}}}"
             );
-            holds(&[pool("c2", ""), web("100m")], &scenario);
+            holds(&[pool("c2", NEVER), web("100m")], &scenario);
         }
     }
 }
@@ -469,5 +471,52 @@ fn without_events_nothing_is_left_to_consolidate() {
         let case = format!("{shape:?}, {planner:?}, seed {seed}");
         assert_eq!((rest.actions.len(), rest.new_nodes.len()), (0, 0), "{case}");
         assert_eq!(rest.kept.len() as u64, runs.scenarios[0].at_end.nodes, "{case}");
+    }
+}
+
+/// A random cluster, run with some events. Returns the run and the cluster at its end.
+fn random_run(seed: u64, planner: Planner, events: Value) -> (Run, std::sync::Arc<Cluster>) {
+    let mut cluster = random::cluster(seed, random::Options::mixed(seed));
+    cluster.push(json!({"apiVersion": "nodecast/v1", "kind": "Scenario", "duration": "6h", "events": events}));
+    let settings = Settings { planner, seed, ..Settings::default() };
+    let sweep = Sweep::of(&random::load(&cluster), "default", &|_| Ok(settings.clone())).unwrap();
+    let (mut runs, left, now) = sweep.run_and_keep().unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+    (runs.scenarios.remove(0), Cluster::new(left, Settings { now, ..settings }).unwrap())
+}
+
+#[test]
+fn random_clusters_come_to_rest_where_consolidate_does() {
+    let restless =
+        (0..100).filter(|seed| !consolidate(&random_run(*seed, Planner::Aware, json!([])).1).result.actions.is_empty());
+    assert_eq!(restless.collect::<Vec<_>>(), [0u64; 0]);
+}
+
+#[test]
+fn nodes_add_up_in_random_clusters_whatever_happens() {
+    let class = json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "spare"}});
+    let applies = [30, 70, 620, 3620, 3700].map(|at| json!({"at": format!("{at}s"), "apply": class}));
+    let others = [
+        json!({"at": "0s", "spotInterruptions": {"percentPerHour": 50}}),
+        json!({"at": "10m", "restart": {"workload": "*"}}),
+        json!({"at": "20m", "load": {"workload": "*", "swing": 1, "period": "2h", "step": "20m"}}),
+        json!({"at": "1h", "soldOut": {"for": "10m"}}),
+    ];
+    for (seed, planner) in itertools::iproduct!(0..40, [Planner::Aware, Planner::Stock]) {
+        let cluster = random::cluster(seed, random::Options::mixed(seed));
+        if !cluster.iter().any(|it| it["spec"]["replicas"].is_number() && it["kind"] != "NodePool") {
+            continue;
+        }
+        let (run, left) = random_run(seed, planner, json!([&applies[..], &others[..]].concat()));
+        let given = cluster.iter().filter(|it| it["kind"] == "Node").count() as u64;
+        let in_flight = cluster.iter().filter(|it| it["kind"] == "NodeClaim").count() as u64;
+        let at_start = run.at_end.nodes + run.totals.removals - run.totals.launches;
+        assert!((given..=given + in_flight).contains(&at_start), "seed {seed}, {planner:?}");
+        let detail = run.detail.unwrap();
+        assert_eq!(detail.nodes.len() as u64, run.at_end.nodes, "seed {seed}, {planner:?}");
+        assert_eq!(detail.pending.iter().map(|it| it.pods as u64).sum::<u64>(), run.at_end.pending_pods);
+        let by_timeline = detail.timeline.iter().map(|point| point.hourly_cost).sum::<f64>() * 6.0 / 288.0;
+        assert!(
+            (by_timeline - run.totals.total_cost).abs() < 1e-4 && left.objects.nodes.len() as u64 <= run.at_end.nodes
+        );
     }
 }

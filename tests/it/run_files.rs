@@ -13,7 +13,7 @@ use crate::run::{file, pool, pool_of, web};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 pub fn nodecast(folder: impl AsRef<Path>, arguments: &str) -> Output {
-    Command::new(env!("CARGO_BIN_EXE_nodecast")).current_dir(folder).args(arguments.split(' ')).output().unwrap()
+    Command::new(env!("CARGO_BIN_EXE_nodecast")).current_dir(&folder).args(arguments.split(' ')).output().unwrap()
 }
 
 /// What a command prints, which must succeed.
