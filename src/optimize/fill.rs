@@ -1,5 +1,7 @@
 //! Filling bins from a heap of loose items.
 
+use std::cell::Cell;
+
 use itertools::Itertools;
 use rand::{RngExt, rngs::StdRng};
 use smallvec::{SmallVec, smallvec};
@@ -16,6 +18,11 @@ const FEW_ITEMS: usize = 9;
 /// How many offers are filled to find the best for a new bin.
 const OFFERS_TRIED: usize = 3;
 const MOST_PASSES: usize = 6;
+/// One exchange gives up after this many items, or this many that do not get on with the bin's.
+const MOST_LOOKS: u64 = 4_000;
+const MOST_REFUSALS: u32 = 32;
+/// Finding that an item does not get on with others takes about as long as looking at this many.
+const REFUSAL_WORK: u64 = 10;
 
 type Few = SmallVec<[u32; 2]>;
 
@@ -109,8 +116,9 @@ impl Filler<'_> {
         self.work += before as u64;
         heap.0.retain(|&(_, id)| {
             let item = problem.item(id);
-            let joins =
-                item.size.fits(&free) && offer.serves.contains(item.access) && problem.is_welcome(id, bin, &[], None);
+            let fits = item.size.fits(&free) && offer.serves.contains(item.access);
+            let joins = fits && problem.is_welcome(id, bin, &[], None);
+            self.work += u64::from(fits && !joins) * REFUSAL_WORK;
             if joins {
                 bin.put(id, &problem.items);
                 free -= item.size;
@@ -149,10 +157,15 @@ impl Filler<'_> {
         let mut least = lost * if leaving.len() > 1 { 1.0 - 1e-9 } else { 1.0 + 1e-9 };
         let fits =
             |id: u32, free: &Size| problem.item(id).size.fits(free) && offer.serves.contains(problem.item(id).access);
+        let refusals = Cell::new(0);
+        let is_welcome = |id: u32, with: Option<u32>| {
+            let is_welcome = refusals.get() <= MOST_REFUSALS && problem.is_welcome(id, bin, leaving, with);
+            refusals.set(refusals.get() + u32::from(!is_welcome));
+            is_welcome
+        };
         let (first, mut best, mut work) = (heap.position(most), None, 4);
         let mut richer = heap.0[first..].iter().take_while(|it| it.0 > least).inspect(|_| work += 1);
-        if let Some(&(value, id)) = richer.find(|it| fits(it.1, &free) && problem.is_welcome(it.1, bin, leaving, None))
-        {
+        if let Some(&(value, id)) = richer.find(|it| fits(it.1, &free) && is_welcome(it.1, None)) {
             (least, best) = (value, Some(smallvec![id]));
         }
         least = least.max(lost) * (1.0 + 1e-9);
@@ -160,10 +173,10 @@ impl Filler<'_> {
         let mut from = heap.len();
         for (index, &(value, id)) in heap.0[..paired].iter().enumerate().skip(first) {
             work += 1;
-            if 2.0 * value <= least {
+            if 2.0 * value <= least || work > MOST_LOOKS || refusals.get() > MOST_REFUSALS {
                 break;
             }
-            if !fits(id, &free) || !problem.is_welcome(id, bin, leaving, None) {
+            if !fits(id, &free) || !is_welcome(id, None) {
                 continue;
             }
             while from > 0 && heap.0[from - 1].0 <= most - value {
@@ -172,13 +185,11 @@ impl Filler<'_> {
             let rest = free - problem.item(id).size;
             let mut partners =
                 heap.0[from.max(index + 1)..].iter().take_while(|it| it.0 > least - value).inspect(|_| work += 1);
-            if let Some(&(more, partner)) =
-                partners.find(|it| fits(it.1, &rest) && problem.is_welcome(it.1, bin, leaving, Some(id)))
-            {
+            if let Some(&(more, partner)) = partners.find(|it| fits(it.1, &rest) && is_welcome(it.1, Some(id))) {
                 (least, best) = ((value + more) * (1.0 + 1e-9), Some(smallvec![id, partner]));
             }
         }
-        self.work += work;
+        self.work += work + u64::from(refusals.get()) * REFUSAL_WORK;
         best
     }
 

@@ -179,7 +179,7 @@ impl Market {
             return true;
         }
         let mut open = offerings.clone();
-        accesses.dedup().for_each(|access| open &= &self.open[line][access]);
+        accesses.dedup().for_each(|access| open &= self.open[line].get(access).unwrap_or(&OfferingSet::new()));
         min_values.iter().all(|&(key, least)| {
             let holding = open.ones().filter(|offering| load.fits(self.room(line, *offering)));
             holding.filter_map(model.menu_of(*pool).label(key)).dedup().unique().take(least as usize).count()

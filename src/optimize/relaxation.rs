@@ -154,7 +154,7 @@ pub fn solve(kinds: &[Kind], sellers: &[Seller]) -> Rates {
     let mut rows = alone.iter().map(|cost| Row::at_least_one(cost.unwrap_or(0.0))).collect_vec();
     let own_row = |seller: &Seller| {
         rows.extend(seller.once.then_some(Row::AT_MOST_ONE));
-        seller.once.then_some(rows.len() - 1)
+        seller.once.then(|| rows.len() - 1)
     };
     let own_rows = sellers.iter().map(own_row).collect_vec();
     let mut pivots = PIVOTS_PER_ROW * rows.len();
