@@ -9,6 +9,7 @@ mod catalog_billing;
 mod catalog_commands;
 mod catalog_node_class;
 mod commands;
+mod cheapest;
 mod conformance;
 mod finish;
 mod html;
