@@ -32,7 +32,7 @@
 //! assert!(analyse::plan(&after).result.new_nodes.is_empty());
 //! # Ok::<(), nodecast::Error>(())
 //! ```
-#![allow(dead_code, unused_imports)]
+#![warn(missing_docs)]
 
 pub mod analyse;
 pub mod api;

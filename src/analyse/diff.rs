@@ -163,8 +163,12 @@ fn added<T>(before: &[T], after: Vec<T>, identify: impl Fn(&T) -> (&Option<Arc<O
         (None, pod) => pod.clone(),
     };
     let mut excused = before.iter().map(key).counts();
-    after
-        .into_iter()
-        .filter(|it| excused.get_mut(&key(it)).and_then(|left| Some(*left = left.checked_sub(1)?)).is_none())
-        .collect()
+    let is_added = |it: &T| match excused.get_mut(&key(it)) {
+        Some(left) if *left > 0 => {
+            *left -= 1;
+            false
+        }
+        _ => true,
+    };
+    after.into_iter().filter(is_added).collect()
 }

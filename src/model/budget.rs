@@ -183,11 +183,6 @@ impl Budgets {
         }
     }
 
-    /// Stops trusting the recorded allowances, as is due once pods come and go.
-    pub fn forget_recorded(&mut self) {
-        self.all.iter_mut().for_each(|budget| budget.terms.recorded = None);
-    }
-
     /// The budgets that count a pod.
     pub fn covering(&self, model: &Model, pod: PodId) -> SmallVec<[BudgetId; 2]> {
         let pod = &model.pods[pod];

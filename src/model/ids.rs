@@ -117,10 +117,6 @@ impl<T: Hash + Eq> Interner<T> {
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &T> {
         self.0.iter()
     }
-
-    pub fn count(&self) -> usize {
-        self.0.len()
-    }
 }
 
 /// Every id of a table.

@@ -3,7 +3,6 @@
 use std::sync::{Arc, OnceLock};
 
 use fixedbitset::FixedBitSet;
-use itertools::Itertools;
 
 use super::{Amounts, Cell, Key, Layout, Model, OfferingSet, PoolId, Requirements, Value};
 use crate::api::{CapacityType, Money};

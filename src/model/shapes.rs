@@ -23,9 +23,11 @@ pub struct Shapes {
     meeting: HashMap<(MenuId, Requirement), Arc<OfferingSet>>,
     reaches: Interner<OfferingSet>,
     /// By the terms that each daemon could still be matched by.
-    layouts_by_terms: HashMap<(MenuId, Vec<(DaemonId, TermId)>), Arc<Layout>>,
-    layouts_by_reach: HashMap<(MenuId, Vec<(DaemonId, ReachId)>), Arc<Layout>>,
+    layouts_by_terms: Layouts<TermId>,
+    layouts_by_reach: Layouts<ReachId>,
 }
+
+type Layouts<OfDaemon> = HashMap<(MenuId, Vec<(DaemonId, OfDaemon)>), Arc<Layout>>;
 
 impl std::ops::Index<ShapeId> for Shapes {
     type Output = Shape;

@@ -21,7 +21,7 @@ mod want;
 
 pub use claim::{Claim, check_min_values};
 pub use diagnose::word_one;
-pub use engine::{Engine, Provisioned, decide};
+pub use engine::{Engine, Provisioned};
 pub use fixed::static_gap;
 pub use funnel::PoolAnswer;
 pub use scheduler::{Brief, Failure, Outcome, Scheduler};

@@ -51,12 +51,7 @@ pub struct Failure {
 }
 
 impl Scheduler {
-    /// Plans unbound pods, which must be in queue order.
-    pub fn solve(&mut self, model: &mut Model, pods: &[PodId], brief: Brief) -> Outcome {
-        self.solve_then(model, pods, brief, |_, _, outcome| outcome)
-    }
-
-    /// As [`Self::solve`], with a look at the model while the plan's pods are still counted in it.
+    /// Plans unbound pods, which must be in queue order, and looks at the model while they are still counted in it.
     pub fn solve_then<T>(
         &mut self,
         model: &mut Model,

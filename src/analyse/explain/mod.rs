@@ -6,7 +6,7 @@ mod pod;
 
 use std::{str::FromStr, sync::Arc};
 
-pub use funnel::{Funnel, Stage};
+pub use funnel::Funnel;
 use itertools::Itertools;
 pub use node::{NodeExplanation, PodOnNode, RecordedEvent, Verdict};
 pub use pod::{PodExplanation, RunnerUp};
