@@ -100,15 +100,35 @@ impl Overhead {
         let mut shapes = Shapes::default();
         let wanted = |pool: &PoolId| filter.node_pool.as_ref().is_none_or(|name| name == model.pools[*pool].name());
         let pools = ids_of(&model.pools).filter(wanted).sorted_by_key(|pool| model.pools[*pool].name());
-        let unknown_pool = filter.node_pool.as_ref().filter(|_| pools.len() == 0).map(|name| {
-            let known = model.pools.iter().map(|pool| pool.name()).sorted().collect_vec();
-            format!("there is no NodePool {name}, only {}", crate::wording::list(&known, 10))
-        });
+        let mut overhead = Self::without_rows(model);
+        overhead.rows = pools.flat_map(|pool| rows(model, &mut shapes, pool, filter.instance_type.as_ref())).collect();
+        if overhead.rows.is_empty() {
+            overhead.warnings.extend(filter.why_nothing_matches(model.pools.iter().map(|pool| pool.name())));
+        }
+        overhead
+    }
+
+    pub(crate) fn without_rows(model: &Model) -> Self {
         Self {
-            rows: pools.flat_map(|pool| rows(model, &mut shapes, pool, filter.instance_type.as_ref())).collect(),
+            rows: Vec::new(),
             overcommitted: Overcommitted::list(model),
             assumptions: model.cluster.supply.assumptions.clone(),
-            warnings: facts::warnings(model).into_iter().chain(unknown_pool).collect(),
+            warnings: facts::warnings(model),
+        }
+    }
+}
+
+impl OverheadFilter {
+    /// The warning for a filter that left no row.
+    pub(crate) fn why_nothing_matches<'a>(&self, pools: impl Iterator<Item = &'a Str>) -> Option<String> {
+        let pools = pools.sorted().collect_vec();
+        match (&self.node_pool, &self.instance_type) {
+            (Some(pool), _) if !pools.contains(&pool) => {
+                Some(format!("there is no NodePool {pool}, only {}", crate::wording::list(&pools, 10)))
+            }
+            (Some(pool), Some(name)) => Some(format!("NodePool {pool} cannot launch the type {name}")),
+            (None, Some(name)) => Some(format!("no NodePool can launch the type {name}")),
+            (_, None) => None,
         }
     }
 }

@@ -98,11 +98,13 @@ async fn overhead(
     let (filter, (rows, survey), staleness) = (without_blanks(filter?.0), sidecar.ready()?, sidecar.staleness());
     let is_short = filter.instance_type.is_some();
     let write = move || {
+        let matching: Vec<_> = rows.matching(&filter).collect();
+        let mismatch = matching.is_empty().then(|| filter.why_nothing_matches(rows.pools.iter())).flatten();
         let answer = OverheadAnswer {
-            rows: rows.matching(&filter).collect(),
+            rows: matching,
             overcommitted: survey.overcommitted(&filter),
             assumptions: &rows.assumptions,
-            warnings: staleness.iter().chain(&survey.warnings).collect(),
+            warnings: staleness.iter().chain(&survey.warnings).chain(&mismatch).collect(),
         };
         json(&answer)
     };

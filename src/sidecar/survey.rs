@@ -54,9 +54,7 @@ pub struct Savings {
 
 impl Survey {
     fn of(cluster: &Arc<Cluster>) -> Self {
-        // No pool has an empty name, so this leaves out the rows.
-        let no_rows = OverheadFilter { node_pool: Some(Str::default()), instance_type: None };
-        let overhead = Overhead::of(Engine::new(cluster, Planner::Aware).truth(), &no_rows);
+        let overhead = Overhead::without_rows(Engine::new(cluster, Planner::Aware).truth());
         let objects = &cluster.objects;
         let placed = overhead.overcommitted.into_iter().map(|it| {
             let label = |key| objects.nodes.get("", &it.node)?.metadata.labels.get(key).cloned();

@@ -15,6 +15,7 @@ use super::{
 use crate::{
     Cluster, Result, Settings,
     analyse::{Overhead, OverheadFilter, OverheadRow},
+    api::Str,
     input::Objects,
     model::{Model, Quirks},
     settings::{Planner, Search},
@@ -39,6 +40,7 @@ pub struct View {
 pub struct Rows {
     /// By pool, then by type.
     pub all: Vec<OverheadRow>,
+    pub pools: Vec<Str>,
     pub assumptions: Vec<String>,
 }
 
@@ -93,8 +95,10 @@ impl Sidecar {
 
 pub(super) fn refresh_rows(sidecar: &Sidecar) -> Result<()> {
     let cluster = sidecar.cluster(sidecar.mirror.copy(sketch::for_overhead), None, None)?;
-    let overhead = Overhead::of(&Model::compile(&cluster, Quirks::NONE), &OverheadFilter::default());
-    sidecar.view.rows.store(Some(Arc::new(Rows { all: overhead.rows, assumptions: overhead.assumptions })));
+    let model = Model::compile(&cluster, Quirks::NONE);
+    let Overhead { rows, assumptions, .. } = Overhead::of(&model, &OverheadFilter::default());
+    let pools = model.pools.iter().map(|pool| pool.name().clone()).collect();
+    sidecar.view.rows.store(Some(Arc::new(Rows { all: rows, pools, assumptions })));
     Ok(())
 }
 

@@ -48,6 +48,12 @@ fn overhead_is_filtered() {
         assert_eq!(found, types, "{query}");
         assert_eq!(answer["overcommitted"].as_array().unwrap().len(), overcommitted, "{query}");
     }
+    for (query, warning) in [
+        ("nodePool=other", "there is no NodePool other, only main"),
+        ("nodePool=main&instanceType=c3", "NodePool main cannot launch the type c3"),
+    ] {
+        assert_eq!(served.json(&format!("/v1/overhead?{query}"))["warnings"], json!([warning]));
+    }
 }
 
 #[test]
@@ -129,6 +135,9 @@ fn assert_describes(document: &Value, schema: &Value, value: &Value, path: &str)
         return assert_describes(document, choice, value, path);
     } else if let Some(target) = schema["$ref"].as_str() {
         return assert_describes(document, document.pointer(&target[1..]).unwrap(), value, path);
+    } else if let Some(names) = schema["oneOf"].as_array() {
+        let allows = |it: &Value| it["const"] == *value || it["enum"].as_array().is_some_and(|all| all.contains(value));
+        return assert!(names.iter().any(allows), "{path}: {value} is not {schema}");
     }
     let types: &[&str] = match value {
         Value::Null => &["null"],
