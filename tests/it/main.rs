@@ -16,6 +16,7 @@ mod html;
 mod input;
 mod live;
 mod properties;
+mod recorded;
 mod run;
 mod run_files;
 mod scheduler;
