@@ -86,7 +86,8 @@ impl Class {
     fn of_auto_mode(name: &str, objects: &Objects, supply: &mut Supply) -> Self {
         supply.assume(
             "EKS Auto Mode nodes are estimated as Bottlerocket with at most 110 pods and, unless their NodeClass \
-             says otherwise, an 80Gi disk. Prices leave out the Auto Mode fee.",
+             says otherwise, an 80Gi disk. Auto Mode launches no type with one CPU or below medium. Prices leave out \
+             its fee.",
         );
         let (entry, built_in) = (objects.auto_mode_classes.entry("", name), AutoModeClass::default());
         let class = entry.map_or(&built_in, |entry| &entry.object);

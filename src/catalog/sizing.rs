@@ -96,7 +96,7 @@ impl Sizing {
         let excluded = [
             self.family == AmiFamily::AL2023 && labels::family(name) == "a1",
             self.is_windows() && spec.arch != "amd64",
-            self.domain == Domain::AutoMode && (too_small || spec.hypervisor == "xen"),
+            self.domain == Domain::AutoMode && too_small,
             self.needs_nitro && spec.hypervisor == "xen",
             self.needs_nested_virtualization && !spec.nested_virtualization,
             !self.interfaces.iter().all(has_slot) || self.efa_only().count() > spec.efas as usize,

@@ -147,10 +147,19 @@ fn commitments_fill_first() {
         let covered = overflow.new_nodes.iter().filter(|node| node.node_pool == "savings-plans");
         assert!((16..=20).contains(&covered.map(|node| node.capacity.amount("cpu").units()).sum::<i64>()));
         assert!(overflow.new_nodes.iter().any(|node| node.node_pool == "default"));
-        let unresolved = with("odcr", "workload-odcr", 3);
-        assert_eq!(pods_by(&unresolved, |node| &node.instance_type), [("t3.small", 3)]);
-        assert!(unresolved.warnings.iter().any(|warning| warning.contains("eservation")));
     }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn a_reservation_that_cannot_be_resolved_is_named() {
+    let unresolved = plan("reserved-capacity", &["odcr", "workload-odcr"], 3);
+    assert_eq!(pods_by(&unresolved, |node| &node.instance_type), [("t3.small", 3)]);
+    assert!(unresolved.warnings.iter().any(|warning| warning.contains("eservation")));
+    // This blueprint asks for t3.small, a size that Auto Mode does not launch.
+    let auto_mode = plan_with("", &text("reserved-capacity", &["odcr-automode", "workload-odcr"]));
+    assert_eq!(auto_mode.unschedulable.len(), 3);
+    assert!(auto_mode.assumptions.iter().any(|assumption| assumption.contains("below medium")));
 }
 
 #[test]

@@ -261,6 +261,7 @@ fn auto_mode_pools_have_their_own_labels_and_sizes() {
     assert_eq!([allocatable(it, "pods"), allocatable(it, "ephemeral-storage")], ["110", "71Gi"]);
     assert!(it.volume_limits.contains_key("ebs.csi.eks.amazonaws.com"));
     assert!(of_pool(&supply, 0, "t3.small").offerings.iter().all(|it| !it.available));
+    assert!(of_pool(&supply, 0, "m4.large").offerings.iter().any(|it| it.available));
     assert!(supply.provider_keys.iter().any(|key| key == "eks.amazonaws.com/instance-gpu-name"));
 }
 
