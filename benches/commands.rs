@@ -1,10 +1,10 @@
-//! Every stage and command through the library, on a small and a large input.
+//! Every stage and command through the library, and the HTTP API, on a small and a large input.
 //!
 //! `NODECAST_BENCH_HUGE=1` adds inputs ten times as large again.
 
 #[allow(dead_code)]
-#[path = "../tests/it/support/shapes.rs"]
-mod shapes;
+#[path = "../tests/it/support/mod.rs"]
+mod support;
 
 use std::{sync::Arc, time::Duration};
 
@@ -16,7 +16,10 @@ use nodecast::{
     input::{Loader, Objects},
     settings::Planner,
 };
-use shapes::{Recipe, Shape};
+use support::{
+    served::{self, Served},
+    shapes::{Recipe, Shape},
+};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -117,9 +120,24 @@ fn questions(criterion: &mut Criterion) {
     );
 }
 
+fn http(criterion: &mut Criterion) {
+    let serve = |recipe: Recipe| {
+        let input = served::file(&String::from_utf8(recipe.json()).unwrap());
+        Served::ready(&[served::arg(&input), "--savings-interval=0s"])
+    };
+    measure(criterion, "http/overhead", Shape::Running, 5_000, serve, |served| served.json("/v1/overhead"));
+    measure(criterion, "http/metrics", Shape::Running, 5_000, serve, |served| served.get("/metrics"));
+    for command in ["plan", "consolidate"] {
+        let (path, body) = (format!("/v1/{command}"), served::web(100, "1"));
+        measure(criterion, &format!("http/{command}"), Shape::Running, 5_000, serve, |served| {
+            assert_eq!(served.post(&path, &body).0, 200);
+        });
+    }
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(2));
-    targets = load, plan, consolidate, questions
+    targets = load, plan, consolidate, questions, http
 }
 criterion_main!(benches);

@@ -4,7 +4,7 @@ set -eu
 cd "$(dirname "$0")/.."
 nodecast=${NODECAST:-cargo run --release --quiet --}
 
-mkdir -p reports/scenarios
+mkdir -p reports/scenarios docs/images
 $nodecast run scenarios -o markdown > reports/scenarios/README.md
 for name in churn undersized-nodes zone-outage spot-interruptions; do
   $nodecast run "scenarios/$name.yaml" -o html > "reports/scenarios/$name.html"

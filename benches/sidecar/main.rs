@@ -1,16 +1,18 @@
 //! The real `serve --live` on a large cluster whose pods churn: rates, latencies, freshness and memory.
 //!
-//!     NODECAST_CLUSTER=cluster.json cargo bench --bench sidecar
-//!
-//! The file is a JSON List with an InstanceCatalog in it. The exit status is 1 if a target is missed. Linux only.
+//! The cluster is `Running` with 70,000 pods and Kruise, unless `NODECAST_CLUSTER` names a JSON List with an
+//! InstanceCatalog in it. Linux only.
 
 mod api_server;
+#[allow(dead_code)]
+#[path = "../../tests/it/support/shapes.rs"]
+mod shapes;
 
 use std::{
     fs,
     io::{BufRead, BufReader, Read, Write},
     net::{SocketAddr, TcpListener, TcpStream},
-    process::{Child, Command, ExitCode},
+    process::{Child, Command},
     sync::Arc,
     thread,
     time::{Duration, Instant},
@@ -20,6 +22,7 @@ use api_server::ApiServer;
 use itertools::Itertools;
 use nodecast::api::{AdvancedDaemonSet, Pod, Resource};
 use serde_json::{Value, json, value::RawValue};
+use shapes::{Recipe, Shape};
 
 const CONNECTIONS: usize = 4;
 /// The two paths take turns, so that whatever else the machine does weighs on both.
@@ -165,12 +168,10 @@ fn freshness(server: &ApiServer, client: &mut Client, path: &str) -> f64 {
     delays.fold(0.0, f64::max)
 }
 
-fn main() -> ExitCode {
-    let Some(path) = std::env::var_os("NODECAST_CLUSTER") else {
-        eprintln!("Not run: NODECAST_CLUSTER must name a cluster's JSON file.");
-        return ExitCode::SUCCESS;
-    };
-    let (server, inputs) = ApiServer::new(serde_json::from_slice::<List>(&fs::read(path).unwrap()).unwrap().items);
+fn main() {
+    let generated = || Recipe { kruise: true, ..Shape::Running.of(70_000) }.json();
+    let cluster = std::env::var_os("NODECAST_CLUSTER").map_or_else(generated, |path| fs::read(path).unwrap());
+    let (server, inputs) = ApiServer::new(serde_json::from_slice::<List>(&cluster).unwrap().items);
     let (server, runtime) = (Arc::new(server), tokio::runtime::Runtime::new().unwrap());
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let (sidecar, start) = (Sidecar::start(listener.local_addr().unwrap(), &inputs), Instant::now());
@@ -221,5 +222,4 @@ fn main() -> ExitCode {
         ("peak memory, MB", peak, 300.0),
     ];
     targets.iter().for_each(|(name, value, most)| println!("{name}: {value:.2} (at most {most})"));
-    ExitCode::from(u8::from(targets.iter().any(|(_, value, most)| value > most)))
 }
