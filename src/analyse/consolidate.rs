@@ -246,7 +246,7 @@ impl Consolidation {
             already_deleting: settled.finished.iter().map(|node| model.nodes[*node].name().clone()).collect(),
             drained: settled.drained,
             new_nodes: settled.provisioned.nodes.iter().map(|node| NodeFacts::of(model, *node)).collect(),
-            placements: Placement::list(model, &settled.provisioned.placements),
+            placements: Placement::list(model, &settled.provisioned.placements, &settled.waited),
             unschedulable: Unschedulable::list(engine, &settled.provisioned.pending),
             refused: Refused::list(model),
             overcommitted: Overcommitted::list(model),

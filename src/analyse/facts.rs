@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::{
+    HashMap,
     api::{Labels, Money, ResourceList, Str, keys},
     model::{Amounts, Dimension, Key, Model, NodeId, PodId},
     provision::Engine,
@@ -45,6 +46,7 @@ pub struct NodeFacts {
 
 /// A pod and its node.
 #[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Placement {
     /// `namespace/name`.
     pub pod: String,
@@ -52,6 +54,9 @@ pub struct Placement {
     pub owner: Option<Arc<Owner>>,
     /// Its node.
     pub node: Str,
+    /// In a consolidation, the wave that it waits for. A new node launches with its first pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after_wave: Option<u32>,
 }
 
 /// A pod that cannot run.
@@ -164,11 +169,12 @@ impl NodeFacts {
 
 impl Placement {
     /// The placements of real pods. A CapacityBuffer's only stand for room.
-    pub(crate) fn list(model: &Model, placements: &[(PodId, NodeId)]) -> Vec<Self> {
+    pub(crate) fn list(model: &Model, placements: &[(PodId, NodeId)], waited: &HashMap<PodId, u32>) -> Vec<Self> {
         let mut list = Vec::with_capacity(placements.len());
         for &(pod, node) in placements.iter().filter(|(pod, _)| model.pods[*pod].source.role != Role::Buffer) {
-            let (pod, node) = (&model.pods[pod], model.nodes[node].name().clone());
-            list.push(Self { pod: pod.metadata().path(), owner: pod.source.owner.clone(), node });
+            let (after_wave, pod, node) =
+                (waited.get(&pod).copied(), &model.pods[pod], model.nodes[node].name().clone());
+            list.push(Self { pod: pod.metadata().path(), owner: pod.source.owner.clone(), node, after_wave });
         }
         list
     }

@@ -9,6 +9,7 @@ use super::{
     Violation, blind_spots, facts,
 };
 use crate::{
+    HashMap,
     api::Money,
     model::Cluster,
     provision::{Engine, Provisioned},
@@ -90,7 +91,7 @@ impl Plan {
             optimality: None,
             running_hourly_cost: Money::ZERO,
             new_nodes: provisioned.nodes.iter().map(|node| NodeFacts::of(model, *node)).collect(),
-            placements: Placement::list(model, &provisioned.placements),
+            placements: Placement::list(model, &provisioned.placements, &HashMap::default()),
             unschedulable: Unschedulable::list(engine, &provisioned.pending),
             refused: Refused::list(model),
             new_claims: NewClaim::list(model),

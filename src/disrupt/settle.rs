@@ -8,6 +8,7 @@ use super::{
     waves::Waves,
 };
 use crate::{
+    HashMap,
     api::{DisruptionReason, Money, Resource},
     model::{Model, NodeId, PodId, PvcId, Quirks},
     plan::Change,
@@ -38,6 +39,8 @@ pub struct Settled {
     pub cost_before: Money,
     /// Everything that was done for pending pods.
     pub provisioned: Provisioned,
+    /// For each pending pod that had to wait for room, the wave after which it got it.
+    pub waited: HashMap<PodId, u32>,
     /// Nodes that were being deleted already, and are gone.
     pub finished: Vec<NodeId>,
     /// How many pods were evicted from nodes that were being deleted.
@@ -64,9 +67,9 @@ impl Settled {
             model.present_nodes().filter(|node| model.nodes[*node].deleting).filter(is_drained).collect_vec();
         let drained = engine.truth().pods.iter().filter(|pod| pod.evicted).count();
         engine.edit(|model| Change { removals: finished.clone(), ..Change::default() }.apply(model, |_, _, _| {}));
-        let (disruptor, waves) = (Disruptor::new(&engine.model), Waves::default());
+        let (disruptor, (waited, halt, warnings, waves)) = (Disruptor::new(&engine.model), Default::default());
         let mut settled =
-            Self { disruptor, cost_before, provisioned, finished, drained, halt: None, warnings: Vec::new(), waves };
+            Self { disruptor, cost_before, provisioned, waited, finished, drained, halt, warnings, waves };
         if engine.model.quirks.single_pass {
             settled.provision(engine);
         }
@@ -132,7 +135,9 @@ impl Settled {
         }
         let progress = self.provisioned.placements.len() > placed_before;
         if progress {
-            let hosts = self.provisioned.placements[placed_before..].iter().map(|(_, node)| *node);
+            let (placed, wave) = (&self.provisioned.placements[placed_before..], self.waves.close());
+            self.waited.extend(placed.iter().filter(|_| wave > 0).map(|(pod, _)| (*pod, wave)));
+            let hosts = placed.iter().map(|(_, node)| *node);
             hosts.sorted().dedup().for_each(|node| self.disruptor.refresh(&engine.model, node));
             self.disruptor.recount_budgets(&engine.model);
         }

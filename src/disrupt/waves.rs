@@ -17,6 +17,8 @@ const REASONS: [DisruptionReason; 3] =
 #[derive(Debug, Default)]
 pub struct Waves {
     number: u32,
+    /// Whether it takes more actions.
+    open: bool,
     /// For each pool, what its budgets allowed for each reason when the wave began, and how many nodes are going.
     pools: HashMap<PoolId, ([usize; 3], usize)>,
     /// The nodes that get pods in this wave, and so cannot go in it.
@@ -24,6 +26,12 @@ pub struct Waves {
 }
 
 impl Waves {
+    /// Ends the wave, so that whatever is done next follows all of it. Returns its number.
+    pub fn close(&mut self) -> u32 {
+        self.open = false;
+        self.number
+    }
+
     /// The wave of a change that was just made, and that the disruptor has not yet taken in.
     pub fn assign(&mut self, model: &Model, disruptor: &Disruptor, change: &Change, reason: DisruptionReason) -> u32 {
         let going =
@@ -32,11 +40,8 @@ impl Waves {
         let fits = |&(count, pool): &(usize, PoolId)| {
             self.pools.get(&pool).is_none_or(|(allowed, gone)| gone + count <= allowed[reason as usize])
         };
-        if self.number == 0
-            || !going.iter().all(fits)
-            || change.removals.iter().any(|node| self.receiving.contains(node))
-        {
-            *self = Self { number: self.number + 1, ..Self::default() };
+        if !self.open || !going.iter().all(fits) || change.removals.iter().any(|node| self.receiving.contains(node)) {
+            *self = Self { number: self.number + 1, open: true, ..Self::default() };
         }
         for (count, pool) in going.into_iter().chain(launching) {
             self.pools.entry(pool).or_insert_with(|| (REASONS.map(|reason| disruptor.allowed(pool, reason)), 0)).1 +=

@@ -100,6 +100,10 @@ given:
 - [Pool over: {limits: {cpu: 4}}, C8 n2: {pool: over}, Pod b: {node: n2, select: {POOL: over}}]
 consolidate: {actions remove: n1, kept node=n2 blockers kind: NodePoolLimit}
 ---
+# A pending pod that needs the limit that an empty node uses up is placed once that node is gone.
+given: [Pool default: {limits: {cpu: 4}}, C2 n1: {}, Pod big: {cpu: 4}]
+consolidate: {actions remove: n1, actions wave: 1, placements afterWave: 1, newNodes instanceType: c4}
+---
 # WhenEmpty removes only empty nodes.
 given: [Pool default: {policy: WhenEmpty}, C8 n1: {}, C8 n2: {}, Pod web: {node: n1}]
 consolidate: {actions remove: n2, kept blockers kind: ConsolidationPolicy, kept blockers object: NodePool/default}

@@ -66,18 +66,29 @@ impl<'a> Replay<'a> {
     /// Plays a result of `plan` or `consolidate`. An error says what did not hold.
     pub fn play(mut self, result: &Value) -> Verdict {
         let cost_before = self.cost();
-        self.launch(items(&result["newNodes"]))?;
         let (placements, pending) = (items(&result["placements"]), items(&result["unschedulable"]));
         placements.iter().chain(pending).for_each(|it| self.evict(text(&it["pod"])));
-        placements.iter().try_for_each(|it| self.place(text(&it["pod"]), text(&it["node"])))?;
+        self.provision(result, &Value::Null)?;
         items(&result["alreadyDeleting"]).iter().for_each(|node| drop(self.remove(text(node))));
         self.check_all_run()?;
         for wave in items(&result["actions"]).chunk_by(|a, b| a["wave"] == b["wave"]) {
             wave.iter().try_for_each(|action| self.act(action))?;
+            self.provision(result, &wave[0]["wave"])?;
             self.check_all_run()?;
         }
         let stated = result["hourlyCostAfter"].as_f64().or(result["hourlyCost"].as_f64().map(|new| cost_before + new));
         require((stated.unwrap() - self.cost()).abs() < 1e-6, || format!("nodes cost {}, not {stated:?}", self.cost()))
+    }
+
+    /// Launches and places what waits for a wave, or for none.
+    fn provision(&mut self, result: &Value, wave: &Value) -> Verdict {
+        let placements = items(&result["placements"]);
+        let is_due = |node: &&Value| {
+            placements.iter().find(|it| it["node"] == node["name"]).map_or(&Value::Null, |it| &it["afterWave"]) == wave
+        };
+        self.launch(&items(&result["newNodes"]).iter().filter(is_due).cloned().collect_vec())?;
+        let mut due = placements.iter().filter(|it| it["afterWave"] == *wave);
+        due.try_for_each(|it| self.place(text(&it["pod"]), text(&it["node"])))
     }
 
     fn all(&self, kinds: &'static [&str]) -> impl Iterator<Item = &'a Value> + use<'a> {
