@@ -1,6 +1,6 @@
 //! `serve`: a view of a cluster that is kept current, the HTTP API on it, and the bridge.
 //!
-//! Watches write to a [`Mirror`](mirror::Mirror). Background jobs turn that into a [`View`](view::View), which
+//! Watches write to a `Mirror`. Background jobs turn that into a `View`, which
 //! requests read without a lock. Whatever takes long runs on threads of low priority, and has a deadline.
 
 mod api;
