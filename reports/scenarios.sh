@@ -17,6 +17,6 @@ if command -v chromium > /dev/null; then
   # Chromium does not start as root with its sandbox on.
   sandbox=$([ "$(id -u)" != 0 ] || echo --no-sandbox)
   chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-    --disable-component-update --disable-sync --hide-scrollbars $sandbox --user-data-dir="$profile" \
+    --disable-component-update --disable-sync --hide-scrollbars ${sandbox:+"$sandbox"} --user-data-dir="$profile" \
     --window-size=1280,1240 --screenshot=docs/images/report.png "file://$PWD/reports/scenarios/churn.html" 2> /dev/null
 fi
