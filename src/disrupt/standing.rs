@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use crate::{
     api::{ConsolidationPolicy, DisruptionReason, Duration, Money, condition, keys},
-    model::{BudgetId, Budgets, Key, Model, Node, NodeId, Pod, PodId, Pool, UNIT_COST},
+    model::{BudgetId, Budgets, Key, Model, Node, NodeId, PodId, Pool, UNIT_COST},
 };
 
 /// Something that holds a node whatever room there is elsewhere.
@@ -46,7 +46,7 @@ impl Standing {
         let node = &model.nodes[id];
         let movers = || node.pods.iter().map(|pod| &model.pods[*pod]).filter(|pod| pod.is_reschedulable());
         let (cost, has_pods_to_move) =
-            (UNIT_COST + movers().map(Pod::disruption_cost).sum::<i64>(), movers().next().is_some());
+            (UNIT_COST + movers().map(|pod| pod.disruption_cost).sum::<i64>(), movers().next().is_some());
         let empty = if model.quirks.costless_pods_vanish { cost == UNIT_COST } else { !has_pods_to_move };
         let mut standing = Self { price: model.price_of(id), cost, empty, has_pods_to_move, ..Self::default() };
         let Some(pool) = node.pool.map(|pool| &model.pools[pool]) else {

@@ -43,7 +43,7 @@ pub struct Budgets {
     /// The budgets that name a workload, by its namespace, group, kind and name.
     targeting: HashMap<[Str; 4], SmallVec<[BudgetId; 1]>>,
     /// The budgets whose selector matches each identity.
-    selecting: Vec<SmallVec<[u32; 4]>>,
+    selecting: Vec<SmallVec<[BudgetId; 2]>>,
 }
 
 impl Model {
@@ -56,7 +56,8 @@ impl Model {
             }
             _ => false,
         };
-        !state.terminating
+        state.asks_protection
+            && !state.terminating
             && source.metadata.annotations.text(keys::DO_NOT_DISRUPT).is_some_and(|it| it == "true" || lasts(it))
     }
 
@@ -163,7 +164,8 @@ impl Budgets {
     /// Matches the labels of new pods.
     pub fn take_in(&mut self, model: &Model) {
         let unmatched = model.topology.identities.iter().skip(self.selecting.len()).filter(|_| !self.all.is_empty());
-        self.selecting.extend(unmatched.map(|(namespace, labels)| self.selectors.matching(namespace, labels)));
+        let matching = unmatched.map(|(namespace, labels)| self.selectors.matching(namespace, labels));
+        self.selecting.extend(matching.map(|budgets| budgets.into_iter().map(BudgetId).collect()));
     }
 
     /// Takes in new pods, and works out the allowance of each budget that has none recorded.
@@ -186,16 +188,20 @@ impl Budgets {
     /// The budgets that count a pod.
     pub fn covering(&self, model: &Model, pod: PodId) -> SmallVec<[BudgetId; 2]> {
         let pod = &model.pods[pod];
-        let selecting = self.selecting.get(pod.profile.identity.index()).into_iter().flatten().copied().map(BudgetId);
-        let owner = pod.source.owner.as_ref().filter(|_| !self.targeting.is_empty());
-        let targeting =
-            owner.and_then(|it| self.targeting.get(&[&it.namespace, &it.group, &it.kind, &it.name].map(Str::clone)));
-        selecting.chain(targeting.into_iter().flatten().copied()).collect()
+        let mut budgets = self.selecting.get(pod.profile.identity.index()).cloned().unwrap_or_default();
+        if let (false, Some(it)) = (self.targeting.is_empty(), &pod.source.owner) {
+            let workload = [&it.namespace, &it.group, &it.kind, &it.name].map(Str::clone);
+            budgets.extend(self.targeting.get(&workload).into_iter().flatten().copied());
+        }
+        budgets
     }
 
     /// The budgets that evicting a pod draws on.
-    pub fn charged_for(&self, model: &Model, id: PodId) -> SmallVec<[BudgetId; 2]> {
-        let mut budgets = self.covering(model, id);
+    pub fn charged_for(&self, model: &Model, pod: PodId) -> SmallVec<[BudgetId; 2]> {
+        self.charged_among(model, pod, self.covering(model, pod))
+    }
+
+    fn charged_among(&self, model: &Model, id: PodId, mut budgets: SmallVec<[BudgetId; 2]>) -> SmallVec<[BudgetId; 2]> {
         let pod = &model.pods[id];
         let several = budgets.iter().filter(|budget| self.all[**budget].native).count() > 1;
         let exempt = |budget: &Budget| match budget.native {
@@ -212,7 +218,11 @@ impl Budgets {
 
     /// The budgets that refuse a pod's eviction now. Two native ones refuse it whatever they allow.
     pub fn blocking(&self, model: &Model, pod: PodId) -> SmallVec<[BudgetId; 2]> {
-        let mut budgets = self.charged_for(model, pod);
+        let covering = self.covering(model, pod);
+        if covering.len() <= 1 && covering.iter().all(|budget| self.all[*budget].allowed > 0) {
+            return SmallVec::new();
+        }
+        let mut budgets = self.charged_among(model, pod, covering);
         let several = budgets.iter().filter(|budget| self.all[**budget].native).count() > 1;
         budgets.retain(|budget| self.all[*budget].allowed <= 0 || (several && self.all[*budget].native));
         budgets

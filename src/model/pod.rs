@@ -27,6 +27,11 @@ pub struct Pod {
     pub gone: bool,
     /// Whether it has been evicted at least once.
     pub evicted: bool,
+    /// How much evicting it disrupts, in [`UNIT_COST`]s. Judging a node reads this and the next of each of its pods,
+    /// and following `source` for them would miss the cache.
+    pub disruption_cost: i64,
+    /// Whether it has a do-not-disrupt annotation, in force or not.
+    pub asks_protection: bool,
 }
 
 /// What scheduling reads of a pod.
@@ -82,13 +87,6 @@ impl Pod {
         self.source.owner.as_ref().map_or_else(|| api::Resource::id(&*self.source.pod), ToString::to_string)
     }
 
-    /// How much evicting it disrupts, in [`UNIT_COST`]s.
-    pub fn disruption_cost(&self) -> i64 {
-        let annotated =
-            self.metadata().annotations.text(api::keys::DELETION_COST).and_then(|cost| cost.parse::<i32>().ok());
-        (UNIT_COST + i64::from(annotated.unwrap_or(0)) + 4 * i64::from(self.priority())).clamp(0, 10 * UNIT_COST)
-    }
-
     pub fn priority(&self) -> i32 {
         self.source.pod.spec.priority.unwrap_or(0)
     }
@@ -113,6 +111,8 @@ impl Model {
     ) -> PodId {
         let (mobility, terminating) = (self.mobility_of(&source), source.pod.metadata.is_deleting());
         self.pods.push(Pod {
+            disruption_cost: disruption_cost(&source.pod),
+            asks_protection: source.pod.metadata.annotations.contains_key(api::keys::DO_NOT_DISRUPT),
             source,
             profile,
             successor,
@@ -181,6 +181,12 @@ impl Model {
         }
         pods.iter_mut().zip(keyed).for_each(|(slot, entry)| *slot = entry.2);
     }
+}
+
+fn disruption_cost(pod: &api::Pod) -> i64 {
+    let annotated = pod.metadata.annotations.text(api::keys::DELETION_COST).and_then(|cost| cost.parse::<i32>().ok());
+    let priority = pod.spec.priority.unwrap_or(0);
+    (UNIT_COST + i64::from(annotated.unwrap_or(0)) + 4 * i64::from(priority)).clamp(0, 10 * UNIT_COST)
 }
 
 /// Pods that have no UID yet come first, by namespace and name.

@@ -67,7 +67,7 @@ fn reluctance(model: &Model, node: NodeId) -> (bool, bool, i64) {
         .clone()
         .map(|pod| &model.pods[pod])
         .filter(|pod| pod.is_reschedulable())
-        .map(|pod| pod.disruption_cost())
+        .map(|pod| pod.disruption_cost)
         .sum();
     (model.nodes[node].initialized, pods.into_iter().any(|pod| model.is_protected(pod)), cost)
 }
