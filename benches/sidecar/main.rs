@@ -1,7 +1,7 @@
 //! The real `serve --live` on a large cluster whose pods churn: rates, latencies, freshness and memory.
 //!
 //! The cluster is `Running` with 70,000 pods and Kruise, unless `NODECAST_CLUSTER` names a JSON List with an
-//! InstanceCatalog in it. Linux only.
+//! InstanceCatalog in it. The exit status is 1 if a target is missed. Linux only.
 
 mod api_server;
 #[allow(dead_code)]
@@ -12,7 +12,7 @@ use std::{
     fs,
     io::{BufRead, BufReader, Read, Write},
     net::{SocketAddr, TcpListener, TcpStream},
-    process::{Child, Command},
+    process::{Child, Command, ExitCode},
     sync::Arc,
     thread,
     time::{Duration, Instant},
@@ -168,7 +168,7 @@ fn freshness(server: &ApiServer, client: &mut Client, path: &str) -> f64 {
     delays.fold(0.0, f64::max)
 }
 
-fn main() {
+fn main() -> ExitCode {
     let generated = || Recipe { kruise: true, ..Shape::Running.of(70_000) }.json();
     let cluster = std::env::var_os("NODECAST_CLUSTER").map_or_else(generated, |path| fs::read(path).unwrap());
     let (server, inputs) = ApiServer::new(serde_json::from_slice::<List>(&cluster).unwrap().items);
@@ -222,4 +222,5 @@ fn main() {
         ("peak memory, MB", peak, 300.0),
     ];
     targets.iter().for_each(|(name, value, most)| println!("{name}: {value:.2} (at most {most})"));
+    ExitCode::from(u8::from(targets.iter().any(|(_, value, most)| value > most)))
 }

@@ -159,6 +159,7 @@ fn a_reservation_that_cannot_be_resolved_is_named() {
     // This blueprint asks for t3.small, a size that Auto Mode does not launch.
     let auto_mode = plan_with("", &text("reserved-capacity", &["odcr-automode", "workload-odcr"]));
     assert_eq!(auto_mode.unschedulable.len(), 3);
+    assert!(auto_mode.warnings.iter().any(|warning| warning.contains("eservation")));
     assert!(auto_mode.assumptions.iter().any(|assumption| assumption.contains("below medium")));
 }
 
